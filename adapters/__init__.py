@@ -1,0 +1,1 @@
+"""Chat platforms. Each is found through the `greenroom.channels` entry points."""

@@ -1,0 +1,1 @@
+"""The Greenroom service: chats, the agent, tools and the store."""
