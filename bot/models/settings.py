@@ -1,0 +1,58 @@
+"""The `model` section of the settings."""
+
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
+
+from bot.models.providers import PROVIDERS, CapField
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        hide_input_in_errors=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+    )
+
+    provider: str = Field(default="", description=f"One of: {', '.join(PROVIDERS)}.")
+    base_url: str = Field(
+        default="", description="A Chat Completions server's address, usually ending in /v1."
+    )
+    name: str = Field(
+        default="", description="The model. Unset: the provider's default, or the server's first."
+    )
+    api_key: SecretStr = Field(
+        default=SecretStr(""), description="Unset: the provider's usual variable is read."
+    )
+    max_output_tokens: int | None = Field(
+        default=None, gt=0, description="The longest reply, reasoning included."
+    )
+    cap_field: CapField | None = Field(
+        default=None, description="The request field for that limit. Unset: the provider's own."
+    )
+    reasoning_effort: str = Field(
+        default="", description="Passed to the model as it is, such as none, low or high."
+    )
+    idle_seconds: float = Field(
+        default=300, gt=0, le=86400, description="How long a model may send nothing."
+    )
+
+    @field_validator("provider")
+    @classmethod
+    def _known_provider(cls, provider: str) -> str:
+        if provider and provider.lower() not in PROVIDERS:
+            raise ValueError(f"must be one of {', '.join(PROVIDERS)}; for another, set base_url")
+        return provider.lower()
+
+    @field_validator("base_url")
+    @classmethod
+    def _web_address(cls, base_url: str) -> str:
+        if not base_url:
+            return ""
+        url = urlsplit(base_url)
+        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+            raise ValueError("must be an address such as http://localhost:8080/v1")
+        if url.username or url.password or url.query or url.fragment:
+            raise ValueError("must hold no password or query; a key goes in api_key")
+        return base_url.rstrip("/").removesuffix("/chat/completions")

@@ -1,0 +1,13 @@
+"""JSON can escape half of an emoji. Such a string cannot be stored or sent."""
+
+import json
+from typing import Any
+
+
+def mend(text: str) -> str:
+    """Join halves that belong together, and replace any other with U+FFFD."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def mend_json(value: Any) -> Any:
+    return json.loads(mend(json.dumps(value, ensure_ascii=False)))
