@@ -4,6 +4,8 @@ import socket
 import pytest
 import uvloop
 
+pytest_plugins = ["tests.engines"]
+
 
 def pytest_asyncio_loop_factories(config, item):
     return {"uvloop": uvloop.new_event_loop}

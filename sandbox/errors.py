@@ -1,0 +1,8 @@
+class SandboxError(Exception):
+    """Its text is one line that a model or a person may see: it names no path of the host."""
+
+
+def one_line(text: str, limit: int = 500) -> str:
+    """Make text from a sandbox or an engine fit to stand in an error."""
+    line = "".join(char if char.isprintable() else " " for char in text[: limit + 1].strip())
+    return line if len(line) <= limit else line[:limit] + "…"
