@@ -39,7 +39,7 @@ async def from_response(endpoint: Endpoint, response: aiohttp.ClientResponse) ->
     try:
         error = json.loads(text)
     except (ValueError, RecursionError):
-        error = "" if text.lstrip().startswith("<") else text
+        error = "a web page" if text.lstrip().startswith("<") else text
     return from_error(endpoint, error, response.status, response.headers.get("Retry-After", ""))
 
 

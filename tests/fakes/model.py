@@ -28,6 +28,7 @@ class Raw:
     pieces: tuple[bytes, ...]
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+    hang: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def pause(event, step, after=""):
     return Pause(event, step, after)
 
 
-def raw(*pieces, status=200, content_type="text/event-stream"):
-    """Exactly these bytes, one write for each piece."""
-    return Raw(pieces, status, {"Content-Type": content_type})
+def raw(*pieces, status=200, content_type="text/event-stream", hang=False):
+    """Exactly these bytes, one write for each piece. With `hang`, only comments follow."""
+    return Raw(pieces, status, {"Content-Type": content_type}, hang)
 
 
 def sse(payload):
@@ -200,6 +201,9 @@ async def _send(request, step):
     for piece in step.pieces:
         await response.write(piece)
         await asyncio.sleep(0)  # lets the client read each piece by itself
+    while step.hang:
+        await response.write(b": still here\n\n")
+        await asyncio.sleep(0.02)
     return response
 
 
