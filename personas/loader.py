@@ -87,7 +87,9 @@ def _front_matter(path: Path, text: str) -> dict[str, yaml.Node]:
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        mark = error.context_mark or error.problem_mark
+        # An unclosed quote is noticed far below the line that holds it.
+        scanning = isinstance(error, yaml.scanner.ScannerError)
+        mark = (scanning and error.context_mark) or error.problem_mark
         problem = f"{error.problem}; put text that holds punctuation in quotes"
         raise PersonaError(path, mark.line + 1 if mark else 1, problem) from None
     except yaml.reader.ReaderError as error:
