@@ -1,0 +1,1 @@
+"""Greenroom against the bare relay, on the load rig."""
