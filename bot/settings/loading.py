@@ -18,16 +18,20 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def load_settings(trying: Mapping[str, object] | None = None) -> Settings:
-    """Raises StartupError. `trying` is shaped like greenroom.toml, and wins over every source."""
+    """Raises StartupError.
+
+    `trying` is shaped like greenroom.toml and wins over every source. In it, None unsets.
+    """
     entries = read_entries() | table_entries(trying or {})
     tree: dict[str, Any] = {}
     for key, entry in entries.items():
-        if is_known(key, entry):
+        if entry.value is not None and is_known(key, entry):
             section = tree.setdefault(key[0], {}) if len(key) == 2 else tree
             section[key[-1]] = entry.value
+    tree.setdefault(TERMINAL, {})
     sections = {name: tree.pop(name) for name in installed_channels() if name in tree}
     settings = _validate(Settings, tree, (), entries)
-    for name, values in ({TERMINAL: {}} | sections).items():
+    for name, values in sections.items():
         adapter = installed_channels()[name].load()
         required = required_fields(adapter.Settings)
         if required and values.keys().isdisjoint(required):

@@ -55,9 +55,9 @@ class Settings(BaseSettings):
         "INFO", description="The least severe messages that are logged."
     )
     model: ModelSettings = Field(default_factory=ModelSettings)
-    limits: LimitSettings = Field(default_factory=LimitSettings)
+    limits: LimitSettings = Field(default_factory=LimitSettings.model_construct)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
-    web: WebSettings = Field(default_factory=WebSettings)
+    web: WebSettings = Field(default_factory=WebSettings.model_construct)
 
     @classmethod
     def settings_customise_sources(

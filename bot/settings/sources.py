@@ -58,7 +58,7 @@ def find_data_dir() -> Path:
 
 def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_read_text(file))
+        return tomllib.loads(read_text(file))
     except tomllib.TOMLDecodeError as error:
         raise StartupError(
             f'{file} is not valid TOML: {error}. Write each setting once, as name = "value"'
@@ -105,7 +105,7 @@ def _tidy(value: str) -> str:
 
 
 def _read_dotenv(file: Path) -> dict[str, str]:
-    text = "" if file.is_dir() else _read_text(file)  # some people call their virtualenv .env
+    text = "" if file.is_dir() else read_text(file)  # some people call their virtualenv .env
     if not text:
         return {}
     from dotenv import dotenv_values
@@ -124,7 +124,7 @@ def _read_dotenv(file: Path) -> dict[str, str]:
     return {name: value or "" for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
-def _read_text(file: Path) -> str:
+def read_text(file: Path) -> str:
     try:
         text = file.read_text(encoding="utf-8-sig")
     except FileNotFoundError:

@@ -1,0 +1,122 @@
+"""What the `greenroom` program does with a running service. Each action gives an exit status."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from adapters.terminal import files, prompts, render, wire
+from adapters.terminal.client import Client
+from bot.channel import ChannelError
+
+_STOP_TIMEOUT = 5
+
+
+class Console:
+    def __init__(self, data_dir: Path) -> None:
+        self._client = Client(data_dir)
+        self._asked: list[wire.Message] = []
+
+    async def attach(self) -> None:
+        await self._client.attach()
+
+    async def leave(self) -> None:
+        await self._client.leave()
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def say(self, text: str) -> None:
+        self._client.say(text)
+
+    def add_files(self, paths: Sequence[Path]) -> None:
+        self._client.say("/save", files.collect(paths, _note))
+
+    def answer(self, code: str, *, approve: bool) -> None:
+        word = prompts.APPROVE if approve else prompts.DENY
+        found = [
+            (prompt, button)
+            for prompt in self._client.prompts.all()
+            if code in ("", prompt.id) and (button := prompts.button(prompt, word))
+        ]
+        if not found:
+            raise ChannelError(f"No request {code + ' ' if code else ''}is waiting for an answer.")
+        if len(found) > 1:
+            for prompt, _ in found:
+                _note(f"{prompt.id}: {render.unstyled(prompt.text, markdown=prompt.markdown)}\n")
+            raise ChannelError(f"Say which one: greenroom chat --{word.lower()} CODE")
+        self._client.press(*found[0])
+
+    async def chat(self) -> int:
+        from adapters.terminal.screen import Screen
+
+        await Screen(self._client).run()
+        return 0
+
+    async def finish(self, *, interactive: bool) -> int:
+        """Print the answer to what was sent. If the service goes away, attach and call it again."""
+        try:
+            while await self._print_answer():
+                if not self._asked or not interactive or not await self._ask(self._asked[-1]):
+                    self._say_how_to_answer()
+                    return 0
+                self._asked.pop()
+        except asyncio.CancelledError:
+            await self._stop_turn()
+            raise
+        return 1
+
+    async def _print_answer(self) -> bool:
+        """False if the service turned the message or press down."""
+        while self._client.waiting:
+            match await self._client.receive():
+                case wire.Verdict(accepted=False, text=text):
+                    _note(text)
+                    return False
+                case wire.Message() as message:
+                    self._print(message)
+        return True
+
+    def _print(self, message: wire.Message) -> None:
+        self._asked = [prompt for prompt in self._asked if prompt.id != message.id]
+        if message.buttons:
+            self._asked.append(message)
+        if not (text := render.body(message)):
+            return
+        # An answer that goes to another program keeps its Markdown.
+        if message.buttons or message.replaces or sys.stdout.isatty():
+            text = render.unstyled(text, markdown=message.markdown)
+        if message.replaces:
+            _note(text)
+        elif message.stray:
+            _note(f"Earlier: {text}")
+        else:
+            print(render.plain(text), flush=True)
+
+    async def _ask(self, prompt: wire.Message) -> bool:
+        from adapters.terminal.screen import choose
+
+        if button := await choose(prompt):
+            self._client.press(prompt, button)
+        return button is not None
+
+    def _say_how_to_answer(self) -> None:
+        for prompt in self._asked:
+            if prompts.button(prompt, prompts.APPROVE):
+                print(f"To approve: greenroom chat --approve {prompt.id}")
+                print(f"To deny:    greenroom chat --deny {prompt.id}")
+            else:
+                print(f"{render.menu(prompt)}\nTo choose, open the chat: greenroom chat")
+
+    async def _stop_turn(self) -> None:
+        """Otherwise the turn would go on unseen, now or at the next start."""
+        if self._client.waiting:
+            self._client.waiting.clear()
+            self._client.say("/stop")
+            with contextlib.suppress(TimeoutError, ConnectionError):
+                await asyncio.wait_for(self._print_answer(), _STOP_TIMEOUT)
+
+
+def _note(text: str) -> None:
+    print(render.plain(text), file=sys.stderr, flush=True)

@@ -1,0 +1,50 @@
+"""Trying one part for real. Each check describes its part, or raises with the fix."""
+
+import asyncio
+
+from aiohttp import ClientSession
+
+from bot.channel import ChannelError
+from bot.errors import StartupError
+from bot.models import discovery
+from bot.models.exchange import ModelError
+from bot.secrets import Secrets
+from bot.settings import ConfiguredChannel, Settings
+from sandbox.errors import SandboxError
+from sandbox.manager import Sandboxes
+
+FAILURES = (ChannelError, ModelError, SandboxError, StartupError)
+_MODEL_TIMEOUT = 120  # a local server may have to load the model first
+
+
+async def model(settings: Settings, http: ClientSession) -> str:
+    endpoint = await discovery.find_model(settings.model, http)
+    if endpoint is None:
+        raise ModelError(discovery.HOW_TO_CONNECT)
+    try:
+        return await asyncio.wait_for(discovery.check_model(endpoint, http), _MODEL_TIMEOUT)
+    except TimeoutError:
+        raise ModelError(
+            f"{endpoint.label} gave no answer in {_MODEL_TIMEOUT} seconds. Check its server."
+        ) from None
+
+
+async def channel(configured: ConfiguredChannel, http: ClientSession) -> str:
+    return await configured.adapter.check(configured.settings, http)
+
+
+async def sandbox(settings: Settings) -> str:
+    status = await Sandboxes(settings.sandbox, settings.data_dir / "sandbox").probe()
+    if not status.backend and settings.sandbox.backend != "off":
+        raise SandboxError(status.detail)
+    return status.detail
+
+
+async def database(settings: Settings) -> str:
+    from bot.store.database import check
+
+    return await asyncio.to_thread(check, settings.database_url_or_default)
+
+
+def explain(error: Exception, settings: Settings) -> str:
+    return Secrets(settings.secrets()).hide(str(error))

@@ -1,0 +1,36 @@
+"""`greenroom doctor`"""
+
+import asyncio
+import textwrap
+from collections.abc import Awaitable
+
+from bot.cli import checks
+from bot.http import new_client
+from bot.settings import Settings, load_settings
+
+
+async def examine() -> int:
+    settings = load_settings()
+    print(f"Data folder: {settings.data_dir}\n")
+    async with new_client() as http, asyncio.TaskGroup() as group:
+        parts = {
+            "model": checks.model(settings, http),
+            **{name: checks.channel(one, http) for name, one in settings.channels.items()},
+            "sandbox": checks.sandbox(settings),
+            "database": checks.database(settings),
+        }
+        outcomes = {n: group.create_task(_outcome(part, settings)) for n, part in parts.items()}
+        status = 0
+        for name, outcome in outcomes.items():
+            works, detail = await outcome
+            label = f"{'ok' if works else 'FAIL':<5} {name:<9} "
+            print(label + textwrap.indent(detail, " " * len(label)).lstrip())
+            status |= not works
+    return status
+
+
+async def _outcome(check: Awaitable[str], settings: Settings) -> tuple[bool, str]:
+    try:
+        return True, await check
+    except checks.FAILURES as error:
+        return False, checks.explain(error, settings)
