@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import aiohttp
 from aiohttp import web
 
-from tests.rig.telegram import BOT_USER, TOKEN, ApiError, FakeTelegram
+from tests.rig.telegram import BOT_USER, TOKEN, ApiError, FakeTelegram, visible_length
 
 OBJECT_PARAMETERS = {"caption_entities", "link_preview_options", "reply_markup", "reply_parameters"}
 INTEGER_PARAMETERS = {"chat_id", "message_id", "message_thread_id"}
@@ -28,6 +28,17 @@ class Rejection(ApiError):
 def require(condition, problem):
     if not condition:
         raise ApiError(f"Bad Request: {problem}")
+
+
+def find_entities(text):
+    return [
+        {
+            "type": "mention" if match[0].startswith("@") else "bot_command",
+            "offset": visible_length(text[: match.start()], None),
+            "length": len(match[0]),
+        }
+        for match in re.finditer(r"^/[\w@]+|(?<![\w/])@\w+", text, re.ASCII)
+    ]
 
 
 def check_entities(text, entities):
@@ -80,6 +91,12 @@ class StrictTelegram(FakeTelegram):
         await super().stop()
 
     # What people do
+
+    def send_user_message(self, chat_id, text, *, user_id=None, **fields):
+        """Commands and mentions get their entities, unless the test brings its own."""
+        if entities := find_entities(text or fields.get("caption", "")):
+            fields.setdefault("entities" if text else "caption_entities", entities)
+        return super().send_user_message(chat_id, text, user_id=user_id, **fields)
 
     def send_user_document(self, chat_id, name, content, caption="", **fields):
         document = {**self.add_file(content), "file_name": name}
