@@ -12,11 +12,10 @@ import pyromark
 from telegramify_markdown import RenderConfig, utf16_len
 from telegramify_markdown.converter import EventWalker
 
-_OPTIONS = (
-    pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_TASKLISTS
-)
+_OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
+_WITH_TABLES = _OPTIONS | pyromark.Options.ENABLE_TABLES
+_MAX_CELLS = 4096
+_LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]\n]+\]:[ \t]*(\S+).*", re.MULTILINE)
 _WEB_LINK = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?", re.IGNORECASE)
 _DELIMITERS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 1}
 
@@ -34,7 +33,26 @@ def convert(source: str) -> tuple[str, list[dict[str, Any]]]:
     end = utf16_len(text)
     for entity in entities:
         entity.length = min(entity.length, end - entity.offset)
+    linked = {entity.url for entity in entities}
+    for definition in _LINK_DEFINITION.finditer(source):  # the parser swallows an unused one
+        if definition[1] not in linked and definition[1] not in text:
+            text += f"\n{definition[0]}"
     return text, [entity.to_dict() for entity in entities if entity.length > 0]
+
+
+def _has_sound_tables(source: str, data: bytes) -> bool:
+    """The parser drops a long row's extra cells, and pads short rows at any cost."""
+    bars = [line.count("|") for line in source.splitlines()]
+    if not 0 < max(bars) * len(bars) <= _MAX_CELLS:
+        return False
+    cell_end = 0
+    for event, span in pyromark.events_with_range(source, options=_WITH_TABLES):
+        match event:
+            case {"End": "TableCell"}:
+                cell_end = span["end"]
+            case {"End": "TableRow"} if data[cell_end : span["end"]].strip(b"| \t\r\n"):
+                return False
+    return True
 
 
 def _events(source: str) -> Iterator[tuple[Any, Any]]:
@@ -42,7 +60,8 @@ def _events(source: str) -> Iterator[tuple[Any, Any]]:
     endings: list[Any] = []  # for each open tag, the event that stands in for its end
     in_table = False
     event: Any
-    for event, span in pyromark.events_with_range(source, options=_OPTIONS):
+    options = _WITH_TABLES if _has_sound_tables(source, data) else _OPTIONS
+    for event, span in pyromark.events_with_range(source, options=options):
         match event:
             case {"InlineHtml": "<br>" | "<br/>" | "<br />"}:
                 event = "SoftBreak"
@@ -72,9 +91,11 @@ def _stand_ins(tag: Any, data: bytes, start: int, end: int, in_table: bool) -> t
             shown = not url or link["link_type"] in ("Autolink", "Email")
             return {"Text": ""}, {"Text": "" if shown else url if unlabelled else f" ({url})"}
         case str() if tag in _DELIMITERS:
-            # Neither "2*3*4" nor "5~10, 20~30" is markup.
+            # None of "2*3*4", "5~10, 20~30" and "__init__.py" is markup.
             if tag == "Strikethrough":
                 literal = not data.startswith(b"~~", start)
+            elif tag == "Strong" and data.startswith(b"__", start):
+                literal = True
             else:
                 literal = data[start - 1 : start].isalnum() and data[end : end + 1].isalnum()
             if literal:

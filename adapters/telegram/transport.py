@@ -1,5 +1,6 @@
 """Carries PTB's requests over the bot's aiohttp client."""
 
+import functools
 import json
 from typing import Any
 
@@ -30,7 +31,7 @@ class AiohttpRequest(BaseRequest):
 
     def __init__(self, http: aiohttp.ClientSession, base: URL) -> None:
         self._http = http
-        self._base = base
+        self._url_for = functools.cache(lambda url: base / url.rpartition("/")[2])
 
     @property
     def read_timeout(self) -> None:
@@ -54,12 +55,11 @@ class AiohttpRequest(BaseRequest):
     ) -> tuple[int, bytes]:
         assert request_data is not None  # downloads are streamed, which PTB cannot do
         upload = request_data.contains_files
+        body = _form(request_data) if upload else msgspec.json.encode(request_data.parameters)
         try:
             async with self._http.post(
-                self._base / url.rpartition("/")[2],
-                data=_form(request_data)
-                if upload
-                else msgspec.json.encode(request_data.parameters),
+                self._url_for(url),
+                data=body,
                 headers=None if upload else _JSON_HEADERS,
                 timeout=aiohttp.ClientTimeout(total=read_timeout),
                 allow_redirects=False,
