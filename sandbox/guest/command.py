@@ -13,7 +13,7 @@ from . import processes
 from .paths import WORKSPACE, Refused
 
 MAX_COMMAND_BYTES = 120_000  # Linux takes no argument over 128 KiB.
-_SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+SHELL = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 _PIPE_SIZE = 1032  # fcntl.F_GETPIPE_SZ, which has no name before Python 3.10.
 
 
@@ -95,8 +95,8 @@ def _spawn(line: bytes, output: int) -> int:
         os.chmod(WORKSPACE, 0o700)
     os.chdir(WORKSPACE)
     return os.posix_spawn(
-        _SHELL,
-        (os.path.basename(_SHELL), "-c", "--", line),
+        SHELL,
+        (os.path.basename(SHELL), "-c", "--", line),
         os.environb,
         file_actions=[
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),

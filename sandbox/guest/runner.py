@@ -13,12 +13,14 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from . import files, frames, processes
-from .command import Command, Output
+from .command import SHELL, Command, Output
 from .paths import Refused
 
 _WATCH_SECONDS = 0.05
+_PR_SET_DUMPABLE = 4
 _FILE_TOOLS: dict[str, Callable[..., str]] = {
     "read": files.read,
     "write": files.write,
@@ -129,12 +131,22 @@ def _send(kind: int, number: int, value: object) -> None:
     sys.stdout.buffer.flush()
 
 
+def _forbid_tracing() -> None:
+    """Commands run as the same user, and could otherwise take over this process or its stream."""
+    with suppress(ImportError):  # Python can be built without ctypes.
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
 def main() -> None:
     if os.getpid() != 1:
         sys.exit("The runner kills every other process it sees, so it only runs as process 1.")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _forbid_tracing()
     os.umask(0o022)
     os.environ["PATH"] = f"{os.environ['HOME']}/.local/bin:{os.environ.get('PATH', os.defpath)}"
+    os.environ["SHELL"] = SHELL
     options = json.loads(sys.argv[1])
     limits = processes.Limits(**options["limits"])
     runner = Runner(limits, options["seconds"], options["output_bytes"])

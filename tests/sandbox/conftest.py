@@ -1,0 +1,40 @@
+import os
+
+import pytest
+
+from sandbox.manager import Sandboxes
+from sandbox.settings import SandboxSettings
+
+
+@pytest.fixture(params=["docker", "bubblewrap"])
+def backend(request):
+    request.getfixturevalue(f"{request.param}_backend")
+    return request.param
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tmp_path / "data" / "sandboxes"
+
+
+@pytest.fixture
+async def start(root):
+    """Makes a bot's sandboxes on the back end in use, or on none."""
+    started = []
+
+    def start(root=root, **settings):
+        chosen = {
+            "backend": os.environ.get("GREENROOM_SANDBOX__BACKEND", "off"),
+            "image": os.environ.get("GREENROOM_SANDBOX__IMAGE", SandboxSettings().image),
+        }
+        started.append(Sandboxes(SandboxSettings(**chosen | settings), root))
+        return started[-1]
+
+    yield start
+    for sandboxes in started:
+        await sandboxes.close()
+
+
+@pytest.fixture
+def box(backend, start):
+    return start().session("1")

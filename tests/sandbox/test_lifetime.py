@@ -1,0 +1,127 @@
+import asyncio
+import os
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from sandbox.errors import SandboxError
+from tests.sandbox.support import Sleeper, containers, run, until
+
+BOT = """
+import os, pathlib, sys, uvloop
+from sandbox.manager import Sandboxes
+from sandbox.settings import SandboxSettings
+
+async def main():
+    backend, image = (os.environ[f"GREENROOM_SANDBOX__{name}"] for name in ("BACKEND", "IMAGE"))
+    sandboxes = Sandboxes(SandboxSettings(backend=backend, image=image), pathlib.Path(sys.argv[1]))
+    assert (await sandboxes.probe()).backend
+    assert "docker" not in sys.modules
+    await sandboxes.session("1").shell(sys.argv[2])
+
+uvloop.run(main())
+"""
+
+
+async def test_shutdown_leaves_nothing_and_keeps_the_files(backend, start, root):
+    sandboxes, sleeper = start(), Sleeper()
+    await run(sandboxes.session("1"), f"echo kept | tee a ~/b /tmp/c; setsid {sleeper} &")
+    busy = asyncio.create_task(sandboxes.session("2").shell(str(sleeper)))
+    await until(lambda: len(sleeper.processes()) == 2)
+    runner = sleeper.runner()
+
+    await sandboxes.close()
+
+    assert not (sleeper.processes() or runner.is_running() or containers(root))
+    with pytest.raises(SandboxError, match="stopped"):
+        await busy
+    with pytest.raises(SandboxError, match="shutting down"):
+        await sandboxes.session("1").shell("true")
+    assert await run(start().session("1"), "cat a ~/b; ls /tmp") == "kept\nkept\n"
+
+
+async def test_a_start_that_nobody_waits_for_is_cleaned_up(backend, start, root):
+    sandboxes, before = start(), set(psutil.Process().children())
+    command = asyncio.create_task(sandboxes.session("1").shell("touch ran"))
+    await until((root / "1").exists)
+    command.cancel()
+    await sandboxes.close()
+    assert not containers(root)
+    assert set(psutil.Process().children()) <= before
+
+
+async def test_kill_9_of_the_bot_leaves_nothing_and_keeps_the_files(backend, start, root):
+    sleeper = Sleeper()
+    command = f"echo kept > a; setsid {sleeper} & {sleeper}; true"
+    with subprocess.Popen([sys.executable, "-c", BOT, root, command]) as bot:
+        try:
+            await until(lambda: len(sleeper.processes()) == 2 or bot.poll() is not None)
+            runner = sleeper.runner()
+        finally:
+            bot.kill()
+    await until(lambda: not (sleeper.processes() or containers(root)))
+    await until(lambda: not runner.is_running() or runner.status() == psutil.STATUS_ZOMBIE)
+    assert await start().session("1").read_file("a") == "kept\n"
+
+
+async def test_a_dead_runner_is_reported_and_replaced(box):
+    sleeper = Sleeper()
+    command = asyncio.create_task(box.shell(str(sleeper)))
+    await until(sleeper.processes)
+    sleeper.runner().kill()
+    with pytest.raises(SandboxError, match="outcome is unknown"):
+        await command
+    assert await run(box, "echo again") == "again\n"
+
+
+async def test_cancelling_ends_a_runner_that_is_stuck(box):
+    sleeper = Sleeper()
+    command = asyncio.create_task(box.shell(str(sleeper)))
+    await until(sleeper.processes)
+    sleeper.runner().suspend()
+    command.cancel()
+    await asyncio.wait([command])
+    await until(lambda: not sleeper.processes())
+    assert await run(box, "echo again") == "again\n"
+
+
+async def test_an_idle_sandbox_stops_and_a_busy_one_does_not(backend, start, root):
+    box, sleeper = start(idle_seconds=0.2).session("1"), Sleeper()
+    await run(box, f"echo kept > a; {sleeper} & sleep 0.6")
+    await until(lambda: not (sleeper.processes() or containers(root)))
+    assert await run(box, "cat a") == "kept\n"
+
+
+async def test_another_installation_is_left_alone(backend, start, tmp_path):
+    ours, theirs = start(), start(root=tmp_path / "other")
+    await run(theirs.session("1"), "touch /tmp/same")
+    await run(ours.session("1"), "true")
+    await ours.close()
+    await run(theirs.session("1"), "test -e /tmp/same")
+
+
+async def test_without_a_back_end_nothing_runs(start, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", os.devnull)
+    for backend, advice in [("auto", "start Docker.*bubblewrap is not"), ("off", "turned off")]:
+        sandboxes = start(backend=backend)
+        assert (await sandboxes.probe()).backend is None
+        with pytest.raises(SandboxError, match=advice):
+            await sandboxes.session("1").shell(f"echo > {tmp_path}/ran")
+    assert not (tmp_path / "ran").exists()
+
+
+async def test_a_later_probe_finds_an_engine(docker_backend, start, monkeypatch, tmp_path):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    sandboxes = start()
+    assert (await sandboxes.probe()).backend is None
+    monkeypatch.setenv("DOCKER_HOST", docker_backend["DOCKER_HOST"])
+    assert (await sandboxes.probe()).backend == "docker"
+
+
+async def test_auto_goes_on_when_the_image_is_missing(bubblewrap_backend, docker_backend, start):
+    assert (await start(backend="auto").probe()).backend == "docker"
+    status = await start(backend="auto", image="greenroom-absent").probe()
+    assert status.backend == "bubblewrap"
+    assert "`greenroom setup` builds it" in status.detail
