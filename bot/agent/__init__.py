@@ -1,0 +1,1 @@
+"""The agent: its journal, its loop, the tool gate and approvals."""

@@ -1,0 +1,69 @@
+"""The one gate that every tool call passes: validate, check, ask, commit the start, run."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from bot.agent.approvals import Approvals, Outcome
+from bot.agent.journal import Returned, Started
+from bot.agent.stopping import Stopped
+from bot.agent.turn import INTERRUPTED, Turn
+from bot.chat.sessions import Mode, Session
+from bot.tools.registry import Registry
+from bot.tools.tool import Risk, Tool, ToolError
+from personas.loader import Persona
+from sandbox.errors import SandboxError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Gate:
+    registry: Registry
+    approvals: Approvals
+
+    async def advance(self, turn: Turn, persona: Persona) -> None:
+        """Give the turn's next call a result, or leave the turn waiting for a button."""
+        try:
+            result = INTERRUPTED if turn.history.started else await self._result(turn, persona)
+        except (ToolError, SandboxError) as error:
+            result = f"Error: {error}"
+        if result is not None:
+            turn.record(Returned(result))
+            await turn.commit()
+
+    async def _result(self, turn: Turn, persona: Persona) -> str | None:
+        call = turn.history.calls[0]
+        tool = await self.registry.find(call.name, persona)
+        arguments = tool.parse(call.arguments)
+        if not turn.session.person.is_admitted:
+            raise ToolError("This person may no longer use the bot.")
+        turn.stop.check()
+        if turn.history.approval:
+            approval = await self.approvals.find(turn.history.approval)
+            if not approval or approval.outcome not in (Outcome.APPROVED, Outcome.ALLOWED):
+                return "Not run: it was denied."
+        elif _needs_button(tool, turn.session):
+            grants = [call.name] if tool.risk is Risk.HARMLESS else []
+            await self.approvals.ask(turn, call.name, arguments, grants)
+            return None
+        # From here on a crash reads as "interrupted", so the call can never run twice.
+        turn.record(Started())
+        await turn.commit()
+        return await _run(tool, turn, arguments)
+
+
+def _needs_button(tool: Tool, session: Session) -> bool:
+    if tool.risk is Risk.DANGEROUS:
+        return session.mode is not Mode.YOLO
+    return session.mode is Mode.SAFE and tool.schema.name not in session.allowed
+
+
+async def _run(tool: Tool, turn: Turn, arguments: dict[str, Any]) -> str:
+    try:
+        return await turn.stop.unless_pulled(tool.function(turn, **arguments))
+    except (Stopped, ToolError, SandboxError):
+        raise
+    except Exception as error:
+        log.exception("The tool %s failed", tool.schema.name)
+        raise ToolError("The tool failed for an internal reason.") from error

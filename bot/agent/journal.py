@@ -1,0 +1,151 @@
+"""A conversation's append-only record. Everything about a turn's state is derived from it."""
+
+import time
+from collections import deque
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import bindparam, select
+
+from bot.cache import Cache
+from bot.models.exchange import Message, ToolCall
+from bot.store.database import Database, Transaction
+from bot.store.statements import Statement, insert_new, update_by_id
+from bot.store.tables import CONVERSATION, JOURNAL
+
+CACHED_BYTES = 16 * 1024 * 1024
+EMPTY_HISTORY_BYTES = 2048
+
+
+class Said(Struct, tag="said"):
+    """A message from the person or the model."""
+
+    message: Message
+
+
+class Ordered(Struct, tag="ordered"):
+    """A call that the person made by command. Its result is the answer; no model is asked."""
+
+    call: ToolCall
+
+
+# The next three are about the first call that has no result yet.
+class Asked(Struct, tag="asked"):
+    approval: str
+
+
+class Started(Struct, tag="started"):
+    pass
+
+
+class Returned(Struct, tag="returned"):
+    text: str
+
+
+class Ended(Struct, tag="ended"):
+    """The turn is over without a last word from the model."""
+
+
+Entry = Said | Ordered | Asked | Started | Returned | Ended
+
+# A taken sequence number means that another worker has moved on, and this one is stale.
+_APPEND = Statement(insert_new(JOURNAL), must_match=True)
+_HEAD = Statement(select(CONVERSATION).where(CONVERSATION.c.id == bindparam("id")))
+_ENTRIES = Statement(
+    select(JOURNAL.c.entry)
+    .where(JOURNAL.c.conversation == bindparam("id"), JOURNAL.c.sequence >= bindparam("start"))
+    .order_by(JOURNAL.c.sequence)
+)
+_SET_START = Statement(update_by_id(CONVERSATION, "start"))
+_SET_PREVIEW = Statement(update_by_id(CONVERSATION, "preview"))
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+class History:
+    """The entries so far, folded into what the model sees and what has to happen next."""
+
+    def __init__(self, conversation: int, start: int, preview: str) -> None:
+        self.conversation = conversation
+        self.preview = preview
+        self.messages: list[Message] = []
+        self.size = 0  # bytes
+        self.in_turn = False
+        self.ordered = False
+        self.steps = 0  # model calls in this turn
+        self.calls: deque[ToolCall] = deque()  # without a result
+        self.approval = ""  # asked for calls[0]
+        self.started = False  # calls[0] began to run
+        self._sequence = start
+        self._turns: list[tuple[int, int, int]] = []  # where each began: sequence, message, size
+
+    def append(self, transaction: Transaction, entry: Entry) -> None:
+        """Takes effect here at once. If the commit fails, `Journal.forget` this history."""
+        encoded = msgspec.json.encode(entry)
+        row = {"conversation": self.conversation, "sequence": self._sequence}
+        transaction.add(_APPEND(entry=encoded.decode(), at=time.time(), **row))
+        self.apply(entry, len(encoded))
+
+    def apply(self, entry: Entry, size: int) -> None:
+        match entry:
+            case Said(message) if message.role == "user":
+                self._turns.append((self._sequence, len(self.messages), self.size))
+                self.messages.append(message)
+                self.in_turn, self.steps = True, 0
+            case Said(message):
+                self.messages.append(message)
+                self.calls.extend(message.calls)
+                self.in_turn = bool(message.calls)
+                self.steps += 1
+            case Ordered(call):
+                self.calls.append(call)
+                self.in_turn = self.ordered = True
+            case Asked(approval):
+                self.approval = approval
+            case Started():
+                self.approval, self.started = "", True
+            case Returned(text):
+                self.messages.append(Message("tool", text, call_id=self.calls.popleft().id))
+                self.approval, self.started = "", False
+            case Ended():
+                self.in_turn = False
+        self._sequence += 1
+        self.size += size
+
+    def shorten(self, transaction: Transaction) -> bool:
+        """Hide about the older half from the model, in whole turns. False if only one is left.
+
+        Large, rare cuts keep the prompt's prefix cacheable. The journal keeps everything.
+        """
+        if len(self._turns) < 2:
+            return False
+        later = (turn for turn in self._turns if turn[2] >= self.size / 2)
+        start, index, size = next(later, self._turns[-1])
+        self.messages = self.messages[index:]
+        self.size -= size
+        self._turns = [(s, i - index, z - size) for s, i, z in self._turns if s >= start]
+        transaction.add(_SET_START(id=self.conversation, start=start))
+        return True
+
+    def set_preview(self, transaction: Transaction, message_id: str) -> None:
+        self.preview = message_id
+        transaction.add(_SET_PREVIEW(id=self.conversation, preview=message_id))
+
+
+class Journal:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._cache: Cache[int, History] = Cache(CACHED_BYTES)
+
+    async def load(self, conversation: int) -> History:
+        history = self._cache.get(conversation)
+        if history is None:
+            (head,) = await self._database.fetch(_HEAD(id=conversation))
+            history = History(conversation, head["start"], head["preview"])
+            rows = await self._database.fetch(_ENTRIES(id=conversation, start=head["start"]))
+            for (encoded,) in rows:
+                history.apply(_decode(encoded), len(encoded.encode()))
+        return self._cache.keep(conversation, history, history.size + EMPTY_HISTORY_BYTES)
+
+    def forget(self, conversation: int) -> None:
+        self._cache.drop(conversation)

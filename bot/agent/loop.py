@@ -1,0 +1,98 @@
+"""The agent loop. It reads what to do next from the journal, so the same code starts a turn,
+goes on after a button, and resumes after a crash."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.agent.budget import OverBudget
+from bot.agent.gate import Gate
+from bot.agent.journal import Ended, Said
+from bot.agent.model import Model, NoModel
+from bot.agent.stopping import Stopped
+from bot.agent.turn import Turn
+from bot.chat.markup import fenced
+from bot.chat.sessions import Session
+from bot.language import tr
+from bot.models.discovery import HOW_TO_CONNECT
+from bot.models.exchange import ContextOverflow, Message, ModelError
+from personas.loader import DEFAULT_PERSONA, Persona
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Agent:
+    model: Model
+    gate: Gate
+    personas: Mapping[str, Persona]
+    step_limit: int
+
+    def persona_of(self, session: Session) -> Persona:
+        return self.personas.get(session.persona) or self.personas[DEFAULT_PERSONA]
+
+    async def run(self, turn: Turn) -> None:
+        """Returns when the turn is over, or waits for a button."""
+        try:
+            await self._loop(turn)
+        except Stopped:
+            await _stop(turn)
+        except (NoModel, OverBudget, ModelError) as error:
+            await turn.finish(_excuse(error, turn.session))
+
+    async def _loop(self, turn: Turn) -> None:
+        history = turn.history
+        while history.in_turn:
+            if history.calls:
+                await self.gate.advance(turn, self.persona_of(turn.session))
+                if history.approval:
+                    return
+            elif history.ordered:
+                await turn.finish(fenced(history.messages[-1].text), markdown=True)
+            elif history.steps >= self.step_limit:
+                text = tr("I stopped after {n} steps. Say “continue” to go on.", n=history.steps)
+                await turn.finish(text)
+            else:
+                await self._ask_model(turn)
+
+    async def _ask_model(self, turn: Turn) -> None:
+        persona = self.persona_of(turn.session)
+        tools = await self.gate.registry.offered(persona)
+        reply = await turn.stop.unless_pulled(self.model.reply(turn, persona, tools))
+        text = reply.message.text.strip()
+        if reply.message.calls:
+            turn.record(Said(reply.message))
+            if text:
+                await turn.say(text, markdown=True)
+            if reply.cut_off:
+                turn.skip_calls("your reply was cut off at the length limit. Make it shorter.")
+        elif text:
+            turn.record(Said(reply.message))
+            if reply.cut_off:
+                await turn.say(text, markdown=True)
+                await turn.finish(tr("That reply hit the length limit. Say “continue” for more."))
+            else:
+                await turn.finish(text, markdown=True)
+        else:
+            await turn.finish(tr("The model gave an empty reply. Please try again."))
+
+
+async def _stop(turn: Turn) -> None:
+    """/stop itself tells the person."""
+    turn.skip_calls("the person stopped the turn.")
+    note = Message("assistant", "[The person stopped this turn.]")
+    turn.record(Ended() if turn.history.ordered else Said(note))
+    await turn.end_preview()
+    await turn.rest()
+
+
+def _excuse(error: Exception, session: Session) -> str:
+    if isinstance(error, NoModel):
+        return tr(HOW_TO_CONNECT)
+    if isinstance(error, OverBudget):
+        return tr("You have used up today's allowance. It starts again at midnight.")
+    if isinstance(error, ContextOverflow):
+        return tr("That is more than the model can read at once. Send it as a file, or use /new.")
+    log.warning("The model failed: %s", error)
+    sorry = tr("The model did not answer. Your message is kept, so just ask me to try again.")
+    return f"{sorry}\n{error}" if session.person.is_admin and session.private else sorry

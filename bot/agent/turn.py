@@ -1,0 +1,112 @@
+"""One stretch of work in a conversation: from a message or a press, to an answer or a prompt."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bot.agent.journal import Ended, Entry, History, Returned
+from bot.agent.stopping import StopSwitch
+from bot.channel import Button
+from bot.chat.activity import Activity
+from bot.chat.inbox import Item
+from bot.chat.outbox import Outbox
+from bot.chat.sessions import Conversation
+from sandbox.manager import Sandbox
+
+INTERRUPTED = "Interrupted, outcome unknown. Check what happened before trying it again."
+
+
+class Turn:
+    """Journal entries and messages gather in one transaction until the next `commit`."""
+
+    def __init__(
+        self,
+        conversation: Conversation,
+        history: History,
+        items: Sequence[Item],
+        outbox: Outbox,
+        sandbox: Sandbox,
+        stop: StopSwitch,
+    ) -> None:
+        """`items` is the lane's own list, which grows while the turn runs."""
+        self.conversation = conversation
+        self.session = conversation.session
+        self.history = history
+        self.outbox = outbox
+        self.sandbox = sandbox
+        self.stop = stop
+        self.transaction = outbox.database.transaction()
+        self._items = items
+        self._fresh: list[Item] = []  # taken since the last commit
+        self.activity = Activity(
+            outbox, conversation.address, self._reply_to, history.preview, self._remember_preview
+        )
+
+    def take(self, items: Sequence[Item]) -> None:
+        """This turn answers them."""
+        self._fresh += items
+
+    def record(self, entry: Entry) -> None:
+        self.history.append(self.transaction, entry)
+
+    def skip_calls(self, reason: str) -> None:
+        """Every call needs a result, or providers refuse the history from then on."""
+        while self.history.calls:
+            self.record(Returned(INTERRUPTED if self.history.started else f"Not run: {reason}"))
+
+    async def say(self, text: str, *, markdown: bool = False, **ending: Any) -> None:
+        """Add a lasting message, in place of the preview if there is one."""
+        self._post(text, markdown=markdown, replaces=await self.end_preview(), **ending)
+
+    async def commit(self) -> None:
+        fresh, self._fresh = self._fresh, []
+        for item in fresh:
+            item.take(self.transaction, self.conversation.id)
+        await self.transaction.commit()
+
+    async def finish(self, text: str, *, markdown: bool = False) -> None:
+        """The last entry, the answer and the closing of its inbox rows are one commit."""
+        if self.history.in_turn:
+            self.record(Ended())
+        await self.say(text, markdown=markdown, answers=_keys(self._taken()))
+        await self.rest()
+
+    def ask(self, prompt: str, buttons: tuple[Button, ...]) -> int:
+        """Add a prompt, which `rest` commits. Returns its outbox row."""
+        return self._post(prompt, markdown=True, buttons=buttons, answers=_keys(self._items))
+
+    async def end_preview(self) -> str:
+        """Returns the id of the message that shows it, if any."""
+        preview = await self.activity.hand_over()
+        if preview:
+            self.history.set_preview(self.transaction, "")
+        return preview
+
+    async def rest(self) -> None:
+        """Commit. Nothing more is owed until the person acts."""
+        for item in self._taken():
+            item.close(self.transaction)
+        self._fresh = []
+        await self.transaction.commit()
+
+    def _post(self, text: str, **options: Any) -> int:
+        to = self.conversation.address
+        return self.outbox.post(self.transaction, to, text, reply_to=self._reply_to(), **options)
+
+    def _taken(self) -> list[Item]:
+        return [item for item in self._items if item.conversation] + self._fresh
+
+    def _reply_to(self) -> str:
+        """In a group, a reply shows whose message it answers."""
+        if self.session.private or not (taken := self._taken()):
+            return ""
+        last = taken[-1].message
+        return last.message_id if last.chat == self.session.chat else ""
+
+    async def _remember_preview(self, message_id: str) -> None:
+        transaction = self.outbox.database.transaction()
+        self.history.set_preview(transaction, message_id)
+        await transaction.commit()
+
+
+def _keys(items: Sequence[Item]) -> tuple[str, ...]:
+    return tuple(item.message.key for item in items)

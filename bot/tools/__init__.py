@@ -1,0 +1,1 @@
+"""What a persona can do. A tool is one typed function."""

@@ -1,0 +1,57 @@
+"""Turning a typed function into a tool: its signature and docstring are its schema."""
+
+import inspect
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+import msgspec
+
+from bot.models.exchange import ToolSchema
+
+ToolFunction = Callable[..., Coroutine[Any, Any, str]]
+
+
+class Risk(Enum):
+    HARMLESS = auto()  # runs; in safe mode it asks, and can be allowed for the session
+    DANGEROUS = auto()  # asks every time
+
+
+class ToolError(Exception):
+    """Its text goes to the model, which can correct itself."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: ToolFunction
+    pack: str
+    risk: Risk
+    schema: ToolSchema
+    arguments: type[msgspec.Struct]
+
+    def parse(self, written: str) -> dict[str, Any]:
+        try:
+            parsed = msgspec.json.decode(written.strip() or "{}", type=self.arguments, strict=False)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise ToolError(f"Bad arguments for {self.schema.name}: {error}") from error
+        return msgspec.structs.asdict(parsed)
+
+
+def tool(pack: str, risk: Risk) -> Callable[[ToolFunction], Tool]:
+    """The function's first parameter is the Turn. The model supplies the others."""
+
+    def build(function: ToolFunction) -> Tool:
+        _, *parameters = inspect.signature(function).parameters.values()
+        fields: list[Any] = [
+            (p.name, p.annotation) if p.default is p.empty else (p.name, p.annotation, p.default)
+            for p in parameters
+        ]
+        arguments = msgspec.defstruct("Arguments", fields, forbid_unknown_fields=True)
+        shape = msgspec.json.schema(arguments)["$defs"]["Arguments"]
+        offered = {key: shape[key] for key in ("type", "properties", "required")}
+        description = " ".join((function.__doc__ or "").split())
+        schema = ToolSchema(function.__name__, description, offered)
+        return Tool(function, pack, risk, schema, arguments)
+
+    return build
