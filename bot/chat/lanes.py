@@ -1,0 +1,208 @@
+"""One turn at a time in a conversation, in order. Conversations run side by side."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, field
+from datetime import tzinfo
+from functools import partial
+
+from bot.agent.approvals import Approvals, Outcome
+from bot.agent.journal import Ended, Journal, Ordered, Said
+from bot.agent.loop import Agent
+from bot.agent.prompt import user_text
+from bot.agent.stopping import Stopped, StopSwitch
+from bot.agent.turn import Turn
+from bot.chat.inbox import Item
+from bot.chat.outbox import Outbox
+from bot.chat.sessions import Conversation, Session
+from bot.chat.uploads import store_uploads
+from bot.language import tr
+from bot.models.exchange import Message, ToolCall
+from bot.store.database import despite_conflicts
+from bot.tasks import Tasks
+from sandbox.manager import Sandboxes
+
+log = logging.getLogger(__name__)
+
+EXPIRY_CHECK_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command's work, done without the model: store its files, then make this call if any."""
+
+    call: ToolCall | None = None
+
+
+@dataclass
+class Lane:
+    """It has a task only while there is work. A turn that waits for a button has none."""
+
+    conversation: Conversation
+    order: Order | None
+    items: list[Item] = field(default_factory=list)
+    stop: StopSwitch = field(default_factory=StopSwitch)
+    task: asyncio.Task[None] | None = None
+    has_news: bool = False
+
+    @property
+    def waiting(self) -> list[Item]:
+        return [item for item in self.items if not (item.conversation or item.closed)]
+
+
+@dataclass
+class Lanes:
+    agent: Agent
+    journal: Journal
+    approvals: Approvals
+    outbox: Outbox
+    sandboxes: Sandboxes
+    tasks: Tasks
+    zone: tzinfo
+    _lanes: dict[int, Lane] = field(default_factory=dict)
+
+    def put(self, conversation: Conversation, item: Item, order: Order | None = None) -> None:
+        lane = self._lanes.get(conversation.id)
+        if lane is None:
+            lane = self._lanes[conversation.id] = Lane(conversation, order)
+        lane.items.append(item)
+        self._wake(lane)
+
+    def waiting(self, conversation: Conversation) -> list[Item]:
+        lane = self._lanes.get(conversation.id)
+        return lane.waiting if lane else []
+
+    def running(self, session: Session) -> list[Lane]:
+        lanes = self._lanes.values()
+        return [lane for lane in lanes if lane.task and lane.conversation.session is session]
+
+    async def stop(self, session: Session) -> list[Item]:
+        """End the session's turns, and those that wait behind them. Returns their messages."""
+        lanes = self.running(session)
+        items = [item for lane in lanes for item in lane.items]
+        for lane in lanes:
+            lane.stop.pull()
+        if lanes:
+            await asyncio.wait([lane.task for lane in lanes if lane.task])
+        return [item for item in items if item.closed]
+
+    def wake_parked(self) -> None:
+        """Let messages that wait behind a prompt look at it again."""
+        for lane in self._lanes.values():
+            if lane.task is None or lane.waiting:
+                self._wake(lane)
+
+    async def keep_expiring(self) -> None:
+        while True:
+            await despite_conflicts(self._expire)
+            await asyncio.sleep(min(EXPIRY_CHECK_SECONDS, self.approvals.hours * 3600))
+
+    async def _expire(self) -> None:
+        if overdue := await self.approvals.overdue():
+            transaction = self.outbox.database.transaction()
+            for approval in overdue:
+                self.approvals.decide(transaction, approval, Outcome.EXPIRED, None)
+            await transaction.commit()
+            self.wake_parked()
+
+    def _wake(self, lane: Lane) -> None:
+        lane.has_news = True
+        if lane.task is None:
+            lane.task = self.tasks.spawn(self._drive(lane))
+
+    async def _drive(self, lane: Lane) -> None:
+        try:
+            while lane.has_news:
+                try:
+                    await despite_conflicts(partial(self._step, lane))
+                except Exception:
+                    log.exception("A turn failed")
+                    await self._give_up(lane)
+                lane.items[:] = [item for item in lane.items if not item.closed]
+        finally:
+            lane.task, lane.stop = None, StopSwitch()
+            if not lane.items:
+                del self._lanes[lane.conversation.id]
+
+    async def _step(self, lane: Lane) -> None:
+        lane.has_news = False
+        await _let_messages_gather(lane)
+        turn = await self._new_turn(lane)
+        try:
+            if await self._is_parked(turn, lane):
+                return
+            with turn.activity:
+                if not turn.history.in_turn:
+                    await self._begin(turn, lane)
+                if turn.history.in_turn:
+                    await self.agent.run(turn)
+            lane.has_news |= bool(lane.waiting)
+        except BaseException:
+            self.journal.forget(lane.conversation.id)  # it may be ahead of the database
+            raise
+
+    async def _new_turn(self, lane: Lane) -> Turn:
+        conversation = lane.conversation
+        history = await self.journal.load(conversation.id)
+        sandbox = self.sandboxes.session(str(conversation.session.id))
+        return Turn(conversation, history, lane.items, self.outbox, sandbox, lane.stop)
+
+    async def _is_parked(self, turn: Turn, lane: Lane) -> bool:
+        """Whether a prompt is still open. One that lapsed ends its turn here."""
+        approval = turn.history.approval and await self.approvals.find(turn.history.approval)
+        if not approval:
+            return False
+        outcome = approval.outcome
+        if outcome is None:
+            if not await self.approvals.is_overtaken(approval, lane.waiting):
+                return True
+            outcome = Outcome.WITHDRAWN
+            self.approvals.decide(turn.transaction, approval, outcome, None)
+        if outcome in (Outcome.WITHDRAWN, Outcome.EXPIRED):
+            turn.skip_calls(f"the request for approval was {outcome}. Words are not approval.")
+            turn.record(Ended())
+            await turn.commit()
+        return False
+
+    async def _begin(self, turn: Turn, lane: Lane) -> None:
+        """Start a turn with all the messages that wait."""
+        items = lane.waiting
+        if not items:
+            await turn.rest()
+            return
+        turn.take(items)
+        paths, failures = await store_uploads(turn, items)
+        if lane.order and not lane.order.call:
+            saved = [tr("Saved {path}", path=path) for path in paths]
+            await turn.finish("\n".join(saved + failures))
+            return
+        if failures:
+            await turn.say("\n".join(failures))
+        if lane.order and lane.order.call:
+            turn.record(Ordered(lane.order.call))
+        else:
+            notes = [f"File saved as /workspace/{path}" for path in paths] + failures
+            text = user_text([item.message for item in items], notes, self.zone)
+            turn.record(Said(Message("user", text)))
+
+    async def _give_up(self, lane: Lane) -> None:
+        """After a bug of ours: leave a history that still works, and block nothing."""
+        turn = await self._new_turn(lane)
+        turn.take(lane.waiting)
+        turn.skip_calls("an internal error ended the turn.")
+        await turn.finish(tr("Something went wrong on my side. Please try again."))
+
+
+async def _let_messages_gather(lane: Lane) -> None:
+    """Wait for the rest of an album, or for a person who floods to be within their rate."""
+    while not any(item.conversation for item in lane.items):
+        delay = max((item.not_before for item in lane.items), default=0) - time.monotonic()
+        if delay <= 0:
+            return
+        try:
+            await lane.stop.unless_pulled(asyncio.sleep(delay))
+        except Stopped:
+            return
+        if not lane.items[-1].message.album:
+            return

@@ -1,0 +1,157 @@
+"""Messages on their way out. They are committed first, and then sent in order for each chat."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlalchemy import bindparam, select
+
+from bot.cache import Cache
+from bot.channel import File, Outgoing
+from bot.chat.channels import Connection
+from bot.chat.pacing import Pace
+from bot.chat.sender import Letter, Sender
+from bot.chat.sessions import Address, Sessions
+from bot.chat.splitting import split_text
+from bot.secrets import Secrets
+from bot.store.database import Database, Transaction
+from bot.store.ids import new_id
+from bot.store.statements import Statement, insert_new, update_by_id
+from bot.store.tables import OUTBOX
+from bot.tasks import Tasks
+
+_ADD = Statement(insert_new(OUTBOX))
+_IS_UNSENT = OUTBOX.c.message.is_not(None)
+_UNSENT = Statement(select(OUTBOX).where(_IS_UNSENT).order_by(OUTBOX.c.id))
+_BY_ID = Statement(select(OUTBOX).where(OUTBOX.c.id == bindparam("id")))
+_MOVE = Statement(update_by_id(OUTBOX, "chat", "message").where(_IS_UNSENT))
+
+_decode = msgspec.json.Decoder(Outgoing).decode
+
+
+@dataclass
+class Outbox:
+    database: Database
+    tasks: Tasks
+    sessions: Sessions
+    channels: Mapping[str, Connection]
+    secrets: Secrets
+    spool: Path  # copies of the files that wait to be sent
+    on_buttons_shown: Callable[[], None] = field(init=False)
+    _senders: Cache[tuple[str, str], Sender] = field(default_factory=lambda: Cache(5000))
+    _overall: dict[str, Pace] = field(default_factory=dict)
+    _holding: set[Sender] = field(default_factory=set)
+
+    def post(
+        self,
+        transaction: Transaction,
+        to: Address,
+        text: str,
+        *,
+        markdown: bool = False,
+        replaces: str = "",
+        reply_to: str = "",
+        edits: int | None = None,
+        **ending: Any,
+    ) -> int:
+        """Add `text` in as many parts as it needs, and return the last part's row.
+
+        `ending` holds the fields of Outgoing that belong on that part: buttons and answers.
+        """
+        *parts, last = self.split(to.channel, text, markdown)
+        part = partial(Outgoing, to.chat, markdown=markdown, thread=to.thread)
+        for leading in parts:
+            self._add(transaction, to, part(leading, replaces=replaces, reply_to=reply_to), edits)
+            replaces, reply_to, edits = "", "", None
+        message = part(last, replaces=replaces, reply_to=reply_to, **ending)
+        return self._add(transaction, to, message, edits)
+
+    def post_file(self, transaction: Transaction, to: Address, file: File) -> None:
+        """`file.path` comes from `spool_path`, and is deleted once it is sent."""
+        self._add(transaction, to, Outgoing(to.chat, thread=to.thread, file=file), None)
+
+    def spool_path(self) -> Path:
+        return self.spool / str(new_id())
+
+    def split(self, channel: str, text: str, markdown: bool) -> list[str]:
+        adapter = self.channels[channel].adapter
+        fits = partial(adapter.fits, markdown=markdown)
+        limit = adapter.limits.max_text
+        return split_text(self.secrets.hide(text), markdown=markdown, limit=limit, fits=fits)
+
+    def sender(self, to: Address) -> Sender:
+        if sender := self._senders.get((to.channel, to.chat)):
+            return sender
+        adapter = self.channels[to.channel].adapter
+        if to.channel not in self._overall:
+            self._overall[to.channel] = Pace(adapter.limits.overall)
+        sender = Sender(self, to._replace(thread=""), adapter, self._overall[to.channel])
+        return self._senders.keep((to.channel, to.chat), sender)
+
+    async def shown_as(self, row_id: int, chat: str) -> tuple[str, int] | None:
+        """The message id and position that a row got in this chat, or None while it waits.
+
+        A row that was refused, or went to the chat's old address, has ("", 0).
+        """
+        (row,) = await self.database.fetch(_BY_ID(id=row_id))
+        if row["message"] is not None:
+            return None
+        shown = row["message_id"] is not None and row["chat"] == chat
+        return (row["message_id"], row["position"]) if shown else ("", 0)
+
+    def hold(self, sender: Sender) -> None:
+        self._holding.add(sender)
+
+    def held(self, channel: str) -> int:
+        return sum(len(s.queue) for s in self._holding if s.address.channel == channel)
+
+    def release(self, channel: str, chat: str) -> None:
+        if sender := self._senders.get((channel, chat)):
+            self._holding.discard(sender)
+            sender.start()
+
+    async def move_chat(self, channel: str, old: str, new: str) -> None:
+        transaction = self.database.transaction()
+        await self.sessions.move_chat(transaction, channel, old, new)
+        await transaction.commit()
+
+    async def forward(self, sender: Sender, chat: str) -> None:
+        """Send what waits for a chat to its new address, where the old ids mean nothing."""
+        await self.move_chat(sender.address.channel, sender.address.chat, chat)
+        successor = self.sender(sender.address._replace(chat=chat))
+        transaction = self.database.transaction()
+        for letter in sender.queue:
+            message = msgspec.structs.replace(letter.message, chat=chat, reply_to="", replaces="")
+            transaction.add(_MOVE(id=letter.id, chat=chat, message=_encode(message)))
+            transaction.then(sender.queue.popleft)
+            transaction.then(partial(successor.put, letter._replace(message=message)))
+        await transaction.commit()
+
+    async def recover(self, channels: Collection[str]) -> None:
+        waiting_files = set()
+        for row in await self.database.fetch(_UNSENT()):
+            letter = Letter(row["id"], _decode(row["message"]), row["edits"])
+            if letter.message.file:
+                waiting_files.add(Path(letter.message.file.path).name)
+            if row["channel"] in channels:
+                self.sender(Address(row["channel"], row["chat"], row["private"])).put(letter)
+        self.spool.mkdir(mode=0o700, exist_ok=True)
+        for path in self.spool.iterdir():
+            if path.name not in waiting_files:
+                path.unlink()
+
+    def _add(
+        self, transaction: Transaction, to: Address, message: Outgoing, edits: int | None
+    ) -> int:
+        letter = Letter(new_id(), message, edits)
+        place = {"channel": to.channel, "chat": to.chat, "private": to.private}
+        transaction.add(_ADD(id=letter.id, message=_encode(message), edits=edits, **place))
+        transaction.then(lambda: self.sender(to).put(letter))
+        return letter.id
+
+
+def _encode(message: Outgoing) -> str:
+    return msgspec.json.encode(message).decode()

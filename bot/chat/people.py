@@ -1,0 +1,93 @@
+"""Who is writing, and what they are to the bot."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import bindparam, select
+
+from bot.cache import Cache
+from bot.store.database import Database, Row, Transaction
+from bot.store.ids import new_id
+from bot.store.statements import Statement, insert_new, update_by_id
+from bot.store.tables import PERSON
+
+OPERATOR = "terminal:operator"
+
+_ADD = Statement(insert_new(PERSON))
+_BY_IDENTITY = Statement(select(PERSON).where(PERSON.c.identity == bindparam("identity")))
+_BY_ID = Statement(select(PERSON).where(PERSON.c.id == bindparam("id")))
+_ADMINS = Statement(select(PERSON.c.identity).where(PERSON.c.role == "admin"))
+_SET_ROLE = Statement(
+    update_by_id(PERSON, "role").where(PERSON.c.role == bindparam("was")), must_match=True
+)
+
+
+class Role(StrEnum):
+    STRANGER = "stranger"
+    WAITING = "waiting"  # a stranger who has had their notice
+    DECLINED = "declined"
+    MEMBER = "member"
+    ADMIN = "admin"
+
+
+@dataclass
+class Person:
+    id: int
+    identity: str
+    name: str
+    stored_role: Role
+    # What the settings grant is never stored, so that it ends when the setting does.
+    granted_role: Role | None
+
+    @property
+    def is_admin(self) -> bool:
+        return Role.ADMIN in (self.stored_role, self.granted_role)
+
+    @property
+    def is_admitted(self) -> bool:
+        return self.granted_role is not None or self.stored_role in (Role.MEMBER, Role.ADMIN)
+
+
+class People:
+    def __init__(self, database: Database, admins: frozenset[str], open_access: bool) -> None:
+        self._database = database
+        self._admins = admins | {OPERATOR}
+        self._open_access = open_access
+        self._cache: Cache[str, Person] = Cache(5000)
+
+    async def meet(self, identity: str, name: str) -> Person:
+        """The person with this identity, who is added as a stranger if they are new."""
+        if person := await self.find(identity):
+            return person
+        # A name appears in prompts for admins, where it must not pass for the bot's own lines.
+        name = " ".join("".join(c if c.isprintable() else " " for c in name).split())[:64]
+        await self._database.write(
+            _ADD(id=new_id(), identity=identity, name=name or identity, role=Role.STRANGER)
+        )
+        return await self.meet(identity, name)
+
+    async def find(self, identity: str) -> Person | None:
+        return self._cache.get(identity) or self._load(
+            await self._database.fetch_one(_BY_IDENTITY(identity=identity))
+        )
+
+    async def by_id(self, person_id: int) -> Person | None:
+        return self._load(await self._database.fetch_one(_BY_ID(id=person_id)))
+
+    async def admins(self) -> set[str]:
+        """Their identities, without the operator at the terminal."""
+        stored = {row["identity"] for row in await self._database.fetch(_ADMINS())}
+        return (stored | self._admins) - {OPERATOR}
+
+    def set_role(self, transaction: Transaction, person: Person, role: Role) -> None:
+        transaction.add(_SET_ROLE(id=person.id, role=role, was=person.stored_role))
+        transaction.then(lambda: setattr(person, "stored_role", role))
+
+    def _load(self, row: Row | None) -> Person | None:
+        if row is None:
+            return None
+        identity = row["identity"]
+        everybody = Role.MEMBER if self._open_access else None
+        granted = Role.ADMIN if identity in self._admins else everybody
+        person = Person(row["id"], identity, row["name"], Role(row["role"]), granted)
+        return self._cache.keep(identity, person)

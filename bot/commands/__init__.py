@@ -1,0 +1,1 @@
+"""Slash commands, one file for each subject. table.py lists them."""

@@ -1,0 +1,35 @@
+"""/status. Causes and addresses are for admins, in private."""
+
+from bot.chat.channels import Connection
+from bot.commands.context import Context
+from bot.language import tr
+
+
+async def show(context: Context) -> None:
+    app, session, person = context.app, context.session, context.person
+    detailed = person.is_admin and session.private
+    endpoint = app.agent.model.endpoint
+    model = endpoint and (endpoint.label if detailed else endpoint.name)
+    sandbox = await app.registry.sandbox_status()
+    allowance = await app.budget.today(person)
+    cap = f" / {allowance.cap:,}" if allowance.cap and not person.is_admin else ""
+    role = tr("admin") if person.is_admin else tr("member")
+    lines = [
+        tr("You: {identity}, {role}", identity=person.identity, role=role),
+        tr("Persona: {name}", name=app.agent.persona_of(session).name),
+        tr("Mode: {mode}", mode=session.mode),
+        tr("Model: {model}", model=model or tr("none connected")),
+        tr("Tokens today: {spent}", spent=f"{allowance.spent:,}{cap}"),
+        tr("Sandbox: {state}", state=sandbox.detail if detailed else sandbox.backend or tr("off")),
+        tr("Running now: {n}", n=len(app.lanes.running(session))),
+        *(_health(connection, detailed) for connection in app.channels.values()),
+    ]
+    await context.reply("\n".join(lines))
+
+
+def _health(connection: Connection, detailed: bool) -> str:
+    facts = [tr("down") if connection.problem else tr("up")]
+    if detailed:
+        held = connection.outbox.held(connection.name)
+        facts += [connection.problem or "", connection.note, tr("{n} held", n=held) if held else ""]
+    return f"{connection.name}: {' · '.join(filter(None, facts))}"

@@ -1,0 +1,88 @@
+"""The one list of commands, from which /help and the platforms' menus are made."""
+
+import difflib
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from bot.channel import CommandHelp
+from bot.chat.sessions import Session
+from bot.chat.visit import Visit
+from bot.commands import admin, conversation, personas, status, workspace
+from bot.commands.context import Context, Refusal
+from bot.language import tr
+
+if TYPE_CHECKING:
+    from bot.app import App
+
+
+@dataclass(frozen=True)
+class Command:
+    usage: str
+    summary: str
+    run: Callable[[Context], Awaitable[None]]
+    admin_only: bool = False
+    private_only: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+
+async def _help(context: Context) -> None:
+    shown = [c for c in COMMANDS.values() if context.person.is_admin or not c.admin_only]
+    lines = [f"/{command.usage} – {tr(command.summary)}" for command in shown]
+    await context.reply("\n".join([tr("Write to me, send a file, or use a command:"), *lines]))
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command("start", "Say hello", personas.greet),
+        Command("help", "List the commands", _help),
+        Command("new", "Start a new conversation; your files stay", conversation.start_over),
+        Command("stop", "Stop what I am doing", conversation.stop),
+        Command("status", "Show the persona, model, sandbox and channels", status.show),
+        Command("mode [safe|default|yolo]", "Show or set when I ask first", conversation.mode),
+        Command("sh COMMAND", "Run a command in your sandbox", workspace.shell),
+        Command("save", "As a file's caption: store it without asking the model", workspace.save),
+        Command("personas", "List the personas", personas.show_all),
+        Command("persona [NAME]", "Show the persona; admins can switch it", personas.switch),
+        Command("invite", "Make a code that lets one person in", admin.invite, True, True),
+        Command("config", "Show the settings, with secrets hidden", admin.config, True, True),
+    )
+}
+
+# A path such as /etc/hosts is a message, not a command.
+_COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
+
+
+def menu() -> list[CommandHelp]:
+    return [CommandHelp(c.name, c.summary, c.admin_only) for c in COMMANDS.values()]
+
+
+def parse(text: str) -> tuple[str, str] | None:
+    match = _COMMAND.fullmatch(text)
+    return (match[1].lower(), (match[2] or "").strip()) if match else None
+
+
+async def run(app: "App", visit: Visit, session: Session, name: str, argument: str) -> None:
+    transaction = app.database.transaction()
+    context = Context(visit.item, visit.person, app.outbox, transaction, app, session, argument)
+    try:
+        await _permitted(name, context).run(context)
+    except Refusal as refusal:
+        await visit.reply(str(refusal))
+
+
+def _permitted(name: str, context: Context) -> Command:
+    command = COMMANDS.get(name)
+    if command is None:
+        (guess,) = difflib.get_close_matches(name, COMMANDS, n=1) or ["help"]
+        raise Refusal(tr("There is no /{name}. Try /{guess}.", name=name, guess=guess))
+    if command.admin_only and not context.person.is_admin:
+        raise Refusal(tr("Only an admin can use /{name}.", name=name))
+    if command.private_only and not context.session.private:
+        raise Refusal(tr("Use /{name} in a private chat with me.", name=name))
+    return command
