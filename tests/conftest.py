@@ -4,7 +4,7 @@ import socket
 import pytest
 import uvloop
 
-pytest_plugins = ["tests.engines"]
+pytest_plugins = ["tests.engines", "tests.room"]
 
 
 def pytest_asyncio_loop_factories(config, item):

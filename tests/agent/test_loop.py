@@ -1,0 +1,160 @@
+import asyncio
+import itertools
+import json
+
+import pytest
+
+from tests.fakes.model import call, cut, fail, pause, raw_call, say, too_long
+from tests.room import MODEL_KEY, eventually
+
+
+async def test_history_survives_a_restart_and_each_prompt_extends_the_last(room, any_backend):
+    await room.start()
+    await room.ben.asks("my name is Ben")
+    await room.ben.asks("I like tea")
+    await room.settled()
+    await room.start()
+    await room.ben.asks("who am I?")
+
+    for earlier, later in itertools.pairwise(room.model.requests):
+        assert later["tools"] == earlier["tools"]
+        assert later["messages"][:-2] == earlier["messages"]
+    assert len(room.model.raw_requests[0]) < 5000
+
+
+@pytest.mark.parametrize(
+    ("mistake", "complaint"),
+    [
+        (raw_call("read_file", '{"path": '), "Bad arguments for read_file"),
+        (raw_call("read_file", ""), "missing required field `path`"),
+        (call("read_file", path=["a"]), "Expected `str`, got `array`"),
+        (call("shell", command="ls", approved=True), "unknown field `approved`"),
+        (call("set_mode", mode="yolo"), "There is no tool 'set_mode'"),
+        (call("read_file", path="missing.txt"), "missing.txt"),
+        (call("send_file", path="/etc/passwd"), "Error"),
+        (too_long(call("write_file", path="a", content="half")), "Not run"),
+    ],
+)
+async def test_a_mistake_goes_back_to_the_model(room, any_backend, mistake, complaint):
+    await room.start()
+    room.model.will(mistake, say("Sorry."))
+
+    assert await room.ben.asks("go") == "Sorry."
+    assert complaint in room.seen_by_model("tool")[0]
+
+
+async def test_a_persona_cannot_use_a_tool_it_was_not_given(room, any_backend):
+    folder = room.data_dir / "personas" / "reader"
+    folder.mkdir(parents=True)
+    (folder / "persona.md").write_text("---\nname: Reader\ntools: [files]\n---\nYou read.")
+    await room.start()
+    await room.ana.asks("/persona reader")
+    room.model.will(call("shell", command="ls"), say("I cannot."))
+
+    assert await room.ana.asks("go") == "I cannot."
+    assert room.seen_by_model("tool") == ["Error: The persona Reader may not use shell."]
+    assert "shell" not in json.dumps(room.model.requests[0]["tools"])
+
+
+async def test_without_a_sandbox_no_tool_is_offered_or_run(room):
+    await room.start()
+    room.model.will(call("shell", command="ls"), say("I cannot."))
+
+    assert await room.ana.asks("go") == "I cannot."
+    assert "tools" not in room.model.requests[0]
+    assert "GREENROOM_SANDBOX__BACKEND" in await room.ana.asks("/sh ls")
+
+
+async def test_a_turn_ends_at_the_step_limit(room, any_backend):
+    await room.start(limits__steps=3)
+    room.model.will(*[call("read_file", path="a")] * 3, say("Going on."))
+
+    assert "after 3 steps" in await room.ben.asks("go")
+    assert await room.ben.asks("continue") == "Going on."
+
+
+async def test_passing_faults_are_retried(room):
+    await room.start()
+    room.model.will(fail(429, retry_after=0), cut("Half a th"), say("A whole thought."))
+
+    assert await room.ben.asks("think") == "A whole thought."
+
+
+async def test_a_failure_keeps_the_message_and_only_admins_see_why(room):
+    await room.start()
+    room.model.will(*[fail(400, f"bad deployment for {MODEL_KEY}")] * 2)
+
+    to_member, to_admin = await room.ben.asks("remember 42"), await room.ana.asks("hello")
+
+    assert "deployment" not in to_member
+    assert "deployment" in to_admin
+    assert MODEL_KEY not in to_admin
+    await room.ben.asks("try again")
+    assert "remember 42" in room.seen_by_model("user")[0]
+
+
+async def test_a_secret_that_the_model_repeats_is_hidden(room):
+    await room.start()
+    room.model.will(say(f"It is {MODEL_KEY} and {room.telegram.token}"))
+
+    assert await room.ben.asks("the keys?") == "It is [hidden] and [hidden]"
+
+
+async def test_empty_and_cut_off_replies_are_explained(room):
+    await room.start()
+    room.model.will(say(" "), too_long(say("It began")))
+
+    assert "empty reply" in await room.ben.asks("one")
+    assert await room.ben.asks("two") == "It began"
+    await room.ben.hears("length limit")
+
+
+async def test_a_history_too_long_for_the_model_loses_its_oldest_turns(room):
+    await room.start()
+    room.model.context_bytes = 9000
+    for number in range(12):
+        assert f"note{number}" in await room.ben.asks(f"note{number} " + "x" * 500)
+    await room.settled()
+    await room.start()
+    before = room.model.requests[-1]["messages"]
+
+    await room.ben.asks("and now?")
+
+    assert "note0 " not in json.dumps(before)
+    assert room.model.requests[-1]["messages"][: len(before)] == before
+    assert len(room.query("SELECT 1 FROM journal")) == 26
+
+
+async def test_with_no_model_it_says_how_to_connect_one_and_commands_work(room, any_backend):
+    await room.start(model__base_url="", model__name="", model__api_key="")
+    assert "greenroom setup" in room.app.notices[0]
+
+    room.ben.sends("a.txt", b"kept", "what is this?")
+    await room.ben.hears("greenroom setup")
+    await room.ana.asks("/mode yolo telegram:2")
+
+    assert await room.ben.asks("/sh cat a.txt") == "kept"
+
+
+async def test_the_daily_budget_holds_across_a_restart_and_spares_admins(room):
+    await room.start(limits__daily_tokens=3000)
+    while "allowance" not in await room.ben.asks("hello " * 50):
+        assert len(room.model.requests) < 10
+    await room.settled()
+    await room.start()
+    calls_so_far = len(room.model.requests)
+
+    assert "allowance" in await room.ben.asks("hello")
+    assert len(room.model.requests) == calls_so_far
+    assert 0 < room.query("SELECT sum(input_tokens + output_tokens) FROM usage")[0][0] <= 3000
+    assert "You said" in await room.ana.asks("hello " * 600)
+
+
+async def test_parallel_turns_cannot_pass_the_budget(room):
+    await room.start(limits__daily_tokens=3000)
+    room.model.will(pause(asyncio.Event(), say("never")))
+    room.ben.says("one")
+    await eventually(lambda: room.model.in_flight)
+
+    assert "allowance" in await room.ben.in_group().asks("two")
+    assert room.model.requests[0]["max_tokens"] < 3000
