@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox.guest.paths import WORKSPACE
+from sandbox.guest.paths import WORKSPACE, sync_folder
 from sandbox.settings import SandboxSettings
 
 HOME = "/home/sandbox"
@@ -24,14 +24,6 @@ def owner() -> tuple[int, int]:
 def hand_over(descriptor: int) -> None:
     if os.geteuid() == 0:
         os.fchown(descriptor, *owner())
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 @dataclass(frozen=True)
@@ -73,6 +65,7 @@ def prepare(session: Path, user: tuple[int, int]) -> None:
         shutil.copyfile(source, guest / source.name)
     (system / "passwd").write_text(f"sandbox:x:{user[0]}:{user[1]}:Sandbox:{HOME}:/bin/sh\n")
     (system / "group").write_text(f"sandbox:x:{user[1]}:\n")
+    session.parent.chmod(0o700)  # A sandbox can open its own folders to everybody.
     session.chmod(0o711)
     for path in (system, *system.rglob("*")):  # Whatever the bot's umask is.
         path.chmod(0o755 if path.is_dir() else 0o644)

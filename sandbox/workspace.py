@@ -18,7 +18,7 @@ from typing import IO
 
 from sandbox import layout
 from sandbox.errors import SandboxError, one_line
-from sandbox.guest.paths import Refused, parts_of
+from sandbox.guest.paths import Refused, parts_of, sync_folder
 from sandbox.names import safe_name
 from sandbox.settings import MIB
 
@@ -103,7 +103,7 @@ class Workspace:
                 Path(temporary).replace(destination)
             finally:
                 Path(temporary).unlink(missing_ok=True)
-        layout.sync_folder(destination.parent)
+        sync_folder(destination.parent)
         return size
 
     @contextmanager

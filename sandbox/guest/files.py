@@ -6,7 +6,7 @@ import os
 import re
 import stat
 
-from .paths import WORKSPACE, Refused, parts_of
+from .paths import WORKSPACE, Refused, parts_of, sync_folder
 
 MAX_EDIT_BYTES = 32 * 1024 * 1024
 _LINE_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
@@ -88,7 +88,7 @@ def delete(path: str) -> str:
         os.unlink(real)
         is_link = stat.S_ISLNK(status.st_mode)
         what = f"the link {name}" if is_link else f"{name} ({status.st_size} bytes)"
-    _sync(parent)
+    sync_folder(parent)
     return f"Deleted {what}."
 
 
@@ -129,7 +129,7 @@ def _replace(real: str, data: bytes, mode: int | None) -> None:
     finally:
         if os.path.lexists(temporary):
             os.unlink(temporary)
-    _sync(folder)
+    sync_folder(folder)
 
 
 def _make_folder(folder: str) -> None:
@@ -137,12 +137,4 @@ def _make_folder(folder: str) -> None:
         parent = os.path.dirname(folder)
         _make_folder(parent)
         os.mkdir(folder)
-        _sync(parent)
-
-
-def _sync(folder: str) -> None:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        sync_folder(parent)

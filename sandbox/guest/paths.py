@@ -1,7 +1,8 @@
-"""What a path in a tool call means. The host reads paths by the same rule."""
+"""Paths and folders, handled by the same rules here and on the host."""
 
 from __future__ import annotations
 
+import os
 import posixpath
 
 WORKSPACE = "/workspace"
@@ -19,3 +20,11 @@ def parts_of(path: str) -> list[str]:
     if not (absolute + "/").startswith(WORKSPACE + "/"):
         raise Refused(f"{path} is outside {WORKSPACE}.")
     return absolute.split("/")[2:]
+
+
+def sync_folder(folder: str | os.PathLike[str]) -> None:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
