@@ -18,7 +18,7 @@ def _reference(target: str, **options: Any) -> Any:
 
 
 def _index_where(name: str, condition: str, *columns: str) -> Index:
-    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
+    return Index(name, *columns, sqlite_where=text(condition))
 
 
 class PersonRow(SQLModel, table=True):

@@ -34,7 +34,6 @@ def upgrade() -> None:
         ["id"],
         unique=False,
         sqlite_where=sa.text("message IS NOT NULL"),
-        postgresql_where=sa.text("message IS NOT NULL"),
     )
     op.create_table(
         "person",
@@ -122,7 +121,6 @@ def upgrade() -> None:
         ["expires_at"],
         unique=False,
         sqlite_where=sa.text("decided_at IS NULL"),
-        postgresql_where=sa.text("decided_at IS NULL"),
     )
     op.create_table(
         "inbox",
@@ -144,7 +142,6 @@ def upgrade() -> None:
         ["id"],
         unique=False,
         sqlite_where=sa.text("message IS NOT NULL"),
-        postgresql_where=sa.text("message IS NOT NULL"),
     )
     op.create_table(
         "journal",
