@@ -1,6 +1,5 @@
 """Sends one chat's messages in order, at the platform's pace. A slow chat delays no other."""
 
-import asyncio
 import logging
 from collections import deque
 from pathlib import Path
