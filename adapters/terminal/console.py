@@ -16,7 +16,6 @@ _STOP_TIMEOUT = 5
 class Console:
     def __init__(self, data_dir: Path) -> None:
         self._client = Client(data_dir)
-        self._asked: list[wire.Message] = []
 
     async def attach(self) -> None:
         await self._client.attach()
@@ -57,42 +56,23 @@ class Console:
     async def finish(self, *, interactive: bool) -> int:
         """Print the answer to what was sent. If the service goes away, attach and call it again."""
         try:
-            while await self._print_answer():
-                if not self._asked or not interactive or not await self._ask(self._asked[-1]):
-                    self._say_how_to_answer()
-                    return 0
-                self._asked.pop()
+            return await self._print_answer(interactive)
         except asyncio.CancelledError:
             await self._stop_turn()
             raise
-        return 1
 
-    async def _print_answer(self) -> bool:
-        """False if the service turned the message or press down."""
+    async def _print_answer(self, interactive: bool) -> int:
         while self._client.waiting:
             match await self._client.receive():
                 case wire.Verdict(accepted=False, text=text):
                     _note(text)
-                    return False
+                    return 1
                 case wire.Message() as message:
-                    self._print(message)
-        return True
-
-    def _print(self, message: wire.Message) -> None:
-        self._asked = [prompt for prompt in self._asked if prompt.id != message.id]
-        if message.buttons:
-            self._asked.append(message)
-        if not (text := render.body(message)):
-            return
-        # An answer that goes to another program keeps its Markdown.
-        if message.buttons or message.replaces or sys.stdout.isatty():
-            text = render.unstyled(text, markdown=message.markdown)
-        if message.replaces:
-            _note(text)
-        elif message.stray:
-            _note(f"Earlier: {text}")
-        else:
-            print(render.plain(text), flush=True)
+                    _print(message)
+                    asks_us = interactive and not self._client.waiting
+                    if message.buttons and not (asks_us and await self._ask(message)):
+                        _say_how_to_answer(message)
+        return 0
 
     async def _ask(self, prompt: wire.Message) -> bool:
         from adapters.terminal.screen import choose
@@ -101,21 +81,37 @@ class Console:
             self._client.press(prompt, button)
         return button is not None
 
-    def _say_how_to_answer(self) -> None:
-        for prompt in self._asked:
-            if prompts.button(prompt, prompts.APPROVE):
-                print(f"To approve: greenroom chat --approve {prompt.id}")
-                print(f"To deny:    greenroom chat --deny {prompt.id}")
-            else:
-                print(f"{render.menu(prompt)}\nTo choose, open the chat: greenroom chat")
-
     async def _stop_turn(self) -> None:
         """Otherwise the turn would go on unseen, now or at the next start."""
         if self._client.waiting:
             self._client.waiting.clear()
             self._client.say("/stop")
             with contextlib.suppress(TimeoutError, ConnectionError):
-                await asyncio.wait_for(self._print_answer(), _STOP_TIMEOUT)
+                await asyncio.wait_for(self._print_answer(interactive=False), _STOP_TIMEOUT)
+
+
+def _print(message: wire.Message) -> None:
+    if not (text := render.body(message)):
+        return
+    # An answer that goes to another program keeps its Markdown.
+    if message.buttons or message.replaces or sys.stdout.isatty():
+        text = render.unstyled(text, markdown=message.markdown)
+    if message.replaces:
+        _note(text)
+    elif message.stray:
+        _note(f"Earlier: {text}")
+    else:
+        print(render.plain(text), flush=True)
+
+
+def _say_how_to_answer(prompt: wire.Message) -> None:
+    advice = (
+        f"To approve: greenroom chat --approve {prompt.id}\n"
+        f"To deny:    greenroom chat --deny {prompt.id}"
+        if prompts.button(prompt, prompts.APPROVE)
+        else f"{render.menu(prompt)}\nTo choose, open the chat: greenroom chat"
+    )
+    print(advice, file=sys.stderr if prompt.stray else sys.stdout, flush=True)
 
 
 def _note(text: str) -> None:

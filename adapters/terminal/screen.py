@@ -3,28 +3,24 @@
 import asyncio
 import shlex
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from prompt_toolkit import PromptSession, print_formatted_text
-from prompt_toolkit.application import in_terminal
+from prompt_toolkit.application import get_app_session, in_terminal
 from prompt_toolkit.buffer import Buffer
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
-from prompt_toolkit.document import Document
-from prompt_toolkit.formatted_text import FormattedText, fragment_list_width
-from prompt_toolkit.formatted_text.utils import split_lines
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.output import create_output
 
 from adapters.terminal import files, prompts, render, wire
 from adapters.terminal.client import Client
+from adapters.terminal.completion import Commands
 from adapters.terminal.render import ASKING, DIM, Styled
-from bot.channel import Button, ChannelError, CommandHelp
+from adapters.terminal.wrapping import rows
+from bot.channel import Button, ChannelError
 
-_WELCOME = "/help lists commands, /add PATH sends a file. Ctrl-C stops a reply, Ctrl-D leaves."
-_OWN_COMMANDS = (
-    CommandHelp("add", "Copy local files or folders into the workspace"),
-    CommandHelp("quit", "Leave the chat"),
-)
+_WELCOME = "/help lists commands, /add PATH sends a file. Ctrl-C stops, Ctrl-D leaves."
 _YOU = ("ansigreen bold", "> ")
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _PREVIEW_CHARACTERS = 20_000  # more than any screen shows
@@ -34,16 +30,18 @@ class Screen:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._asked = client.prompts.all()
+        self._answerable: wire.Message | None = None  # the open prompt that was shown last
         self._preview = ""
         self._finished: asyncio.Queue[Styled] = asyncio.Queue()
         keys = KeyBindings()
         keys.add("c-c")(self._interrupt)
         self._session = PromptSession[str](
             self._prompt,
-            completer=_Commands(client),
+            completer=Commands(client.commands),
             key_bindings=keys,
             erase_when_done=True,
-            reserve_space_for_menu=0,
+            output=create_output(),  # or TERM=dumb gets a prompt that runs no background job
+            complete_while_typing=Condition(self._typing_a_command),  # the menu takes room
         )
         # One prompt stays up throughout, so nothing typed between two messages is lost.
         self._session.default_buffer.accept_handler = self._entered
@@ -96,15 +94,18 @@ class Screen:
                 self._preview = frame.text[-_PREVIEW_CHARACTERS:]
             case wire.Verdict(accepted=False):
                 self._show([(ASKING, render.plain(frame.text) + "\n")])
+                self._show_open_prompt()
             case wire.Message():
                 self._preview = ""
-                was_on_top = bool(self._asked) and self._asked[-1].id == frame.id
                 self._asked = [prompt for prompt in self._asked if prompt.id != frame.id]
                 self._show_message(frame)
                 if frame.buttons:
                     self._asked.append(frame)
-                elif was_on_top:
+                elif not self._client.waiting:
                     self._show_open_prompt()
+
+    def _typing_a_command(self) -> bool:
+        return self._session.default_buffer.text.startswith("/")
 
     def _entered(self, buffer: Buffer) -> bool:
         if text := buffer.text.strip():
@@ -115,10 +116,11 @@ class Screen:
         return False
 
     def _act_on(self, text: str) -> None:
-        if self._asked and (button := prompts.chosen(self._asked[-1], text)):
+        if (prompt := self._answerable) and (button := prompts.chosen(prompt, text)):
             self._show([_YOU, ("bold", render.plain(button.label) + "\n")])
-            self._client.press(self._asked.pop(), button)
-            self._show_open_prompt()
+            self._client.press(prompt, button)
+            self._asked.remove(prompt)
+            self._answerable = None
             return
         self._show([_YOU, ("bold", render.plain(text) + "\n")])
         match text.partition(" "):
@@ -149,11 +151,12 @@ class Screen:
             self._note("Nothing is running. Ctrl-D leaves.")
 
     def _show_open_prompt(self) -> None:
-        """Keys answer the newest open prompt, so it must be the last one shown."""
+        """Again, so that a key only ever answers the message just above it."""
         if self._asked:
             self._show_message(self._asked[-1])
 
     def _show_message(self, message: wire.Message) -> None:
+        self._answerable = message if message.buttons else None
         if text := render.body(message):
             pieces = render.styled(text, markdown=message.markdown)
             outcome = message.replaces and not message.buttons
@@ -169,42 +172,15 @@ class Screen:
         above = self._preview_tail() if self._preview else []
         if self._client.waiting:
             above.append((DIM, _SPINNER[int(time.monotonic() * 10) % len(_SPINNER)] + "\n"))
-        if self._asked:
-            above.append((ASKING, render.menu(self._asked[-1]) + "\n"))
+        if self._answerable:
+            above.append((ASKING, render.menu(self._answerable) + "\n"))
         return FormattedText([*above, _YOU])
 
     def _preview_tail(self) -> Styled:
-        """As much of its end as fits, wrapped by hand: a prompt's upper lines are cut instead."""
         size = self._session.app.output.get_size()
-        rows: list[Styled] = []
-        lines = list(split_lines(FormattedText(render.styled(self._preview, markdown=True))))
-        for line in lines[-size.rows : -1]:
-            rows.append([])
-            width = 0
-            for style, text, *_ in line:
-                for character in text.expandtabs():
-                    cells = fragment_list_width([("", character)])
-                    if width + cells > size.columns:
-                        rows.append([])
-                        width = 0
-                    rows[-1].append((style, character))
-                    width += cells
-        return [piece for row in rows[-max(size.rows - 4, 1) :] for piece in (*row, ("", "\n"))]
-
-
-class _Commands(Completer):
-    def __init__(self, client: Client) -> None:
-        self._client = client
-
-    def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
-        typed = document.text_before_cursor
-        if typed.startswith("/add "):
-            path = Document(typed.removeprefix("/add "))
-            yield from PathCompleter(expanduser=True).get_completions(path, event)
-        elif typed.startswith("/"):
-            for command in (*self._client.commands, *_OWN_COMMANDS):
-                if f"/{command.name}".startswith(typed):
-                    yield Completion(f"/{command.name}", -len(typed), display_meta=command.summary)
+        lines = render.styled(self._preview, markdown=True)
+        shown = rows(lines, size.columns, break_words=True)[-max(size.rows - 4, 1) :]
+        return [piece for row in shown for piece in row]
 
 
 async def choose(prompt: wire.Message) -> Button | None:
@@ -220,4 +196,7 @@ async def choose(prompt: wire.Message) -> Button | None:
 
 
 def _write(text: Styled) -> None:
-    print_formatted_text(FormattedText(text), end="", flush=True)
+    wrapped = rows(text, get_app_session().output.get_size().columns, break_words=False)
+    print_formatted_text(
+        FormattedText(piece for row in wrapped for piece in row), end="", flush=True
+    )

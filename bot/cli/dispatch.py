@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import signal
 import sys
 from argparse import Namespace
@@ -17,6 +18,7 @@ def run(arguments: Namespace) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
+    _warn_once_each()
     terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     if arguments.command is None and not terminal:
         arguments.command = "serve"
@@ -27,6 +29,20 @@ def run(arguments: Namespace) -> int:
         return uvloop.run(_until_signalled(arguments, terminal))
     except ChannelError as error:
         raise StartupError(str(error)) from None
+
+
+def _warn_once_each() -> None:
+    """Until the service sets up its own log. Set-up reads the settings many times."""
+    given: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in given
+        given.add(record.getMessage())
+        return new
+
+    handler = logging.StreamHandler()
+    handler.addFilter(is_new)
+    logging.basicConfig(format="greenroom: warning: %(message)s", handlers=[handler])
 
 
 async def _until_signalled(arguments: Namespace, terminal: bool) -> int:

@@ -29,8 +29,8 @@ class Running:
     async def prints(self, text):
         await asyncio.wait_for(self.process.stdout.readuntil(text.encode()), PATIENCE)
 
-    async def ended(self, given=b""):
-        out, err = await asyncio.wait_for(self.process.communicate(given), PATIENCE)
+    async def ended(self):
+        out, err = await asyncio.wait_for(self.process.communicate(), PATIENCE)
         assert b"Traceback" not in err, err.decode()
         return Ended(self.process.returncode, out.decode(), err.decode())
 
@@ -71,13 +71,15 @@ class Program:
         self.processes = []
         self.terminals = []
 
-    async def start(self, *arguments):
+    async def start(self, *arguments, given=b""):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         self.processes.append(await asyncio.create_subprocess_exec(PROGRAM, *arguments, **pipes))
+        self.processes[-1].stdin.write(given)
+        self.processes[-1].stdin.close()
         return Running(self.processes[-1])
 
     async def run(self, *arguments, given=b""):
-        return await (await self.start(*arguments)).ended(given)
+        return await (await self.start(*arguments, given=given)).ended()
 
     async def serve(self):
         service = await self.start("serve")

@@ -3,6 +3,8 @@
 import asyncio
 from pathlib import Path
 
+import pytest
+
 from tests.fakes.host import until
 from tests.fakes.model import call, pause, say
 
@@ -32,7 +34,9 @@ async def test_a_reply_streams_and_ctrl_c_stops_the_next(greenroom, model):
     assert await you.ended() == 0
 
 
-async def test_commands_complete(greenroom):
+@pytest.mark.parametrize("term", ["xterm", "dumb"])
+async def test_commands_complete(greenroom, monkeypatch, term):
+    monkeypatch.setenv("TERM", term)
     you = await opened(greenroom, "chat")
     you.presses("/hel")
     await you.shows("/help")

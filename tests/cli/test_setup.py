@@ -5,18 +5,17 @@ import tomllib
 
 import pytest
 
-from tests.fakes.model import ScriptedModel
 from tests.fakes.telegram import TOKEN, StrictTelegram
 
 KEY = "sk-the-right-key"
 
 
 @pytest.fixture
-async def keyed_model():
-    server = ScriptedModel(api_key=KEY)
-    await server.start()
-    yield server
-    await server.stop()
+def keyed_model(model, monkeypatch):
+    """Greenroom has not been told of it."""
+    monkeypatch.delenv("GREENROOM_MODEL__BASE_URL")
+    model.api_key = KEY
+    return model
 
 
 @pytest.fixture
@@ -40,7 +39,7 @@ async def test_setup_checks_what_is_typed_and_keeps_what_is_there(greenroom, key
     await you.answers("Enter for test-model", "")
     await you.answers("Connect Telegram?", "y")
     await you.answers("(Enter skips)", "1:the-wrong-token")
-    await you.shows("@BotFather.")
+    await you.shows("rejected the token")
     await you.answers("(Enter skips)", TOKEN)
     assert await you.ended() == 0
 

@@ -10,6 +10,7 @@ import pytest
 
 from adapters.terminal import TerminalChannel, files, render, wire
 from adapters.terminal.client import Client
+from adapters.terminal.wrapping import rows
 from bot.channel import ChannelError, File, Held, Outgoing
 from tests.fakes.host import RecordingHost, until
 
@@ -146,3 +147,13 @@ def test_markdown_is_shown_without_its_marks_and_code_exactly():
     assert render.unstyled(text, markdown=True) == (
         "Plan\nRun a_b on my_file, 2**3**4:\n  ```\n  rm \\* **x**"
     )
+
+
+def test_prose_wraps_at_words_and_code_stays_whole():
+    def wrapped(text, **options):
+        found = rows(render.styled(text, markdown=True), 10, **options)
+        return "".join(piece for row in found for _, piece in row)
+
+    text = "one two **three** 一二三四\n```\nrm -rf a b c d\n```"
+    assert wrapped(text, break_words=False) == "one two \nthree 一二\n三四\n  rm -rf a b c d\n"
+    assert wrapped(text, break_words=True).endswith("\n  rm -rf a\n b c d\n")
