@@ -2,6 +2,7 @@
 
 import logging
 import logging.handlers
+import os
 from pathlib import Path
 
 from bot.secrets import Secrets
@@ -25,7 +26,8 @@ def configure(settings: Settings, file: Path | None = None) -> None:
         if file
         else logging.StreamHandler()
     )
-    handler.setFormatter(_Formatter(Secrets(settings.secrets())))
+    keys = (value.strip() for name, value in os.environ.items() if name.endswith("_API_KEY"))
+    handler.setFormatter(_Formatter(Secrets([*settings.secrets(), *keys])))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     # Libraries stay at WARNING: below it they log URLs and the text of messages.
     for ours in ("adapters", "bot", "personas", "sandbox"):

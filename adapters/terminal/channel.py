@@ -209,6 +209,7 @@ def _incoming(said: wire.Say) -> Incoming:
         key=said.key,
         message_id=said.key,
         sender=OPERATOR,
+        sender_name="Operator",
         chat=OPERATOR,
         text=said.text,
         attachments=said.attachments,

@@ -1,6 +1,7 @@
 """The `greenroom` program. A command's code is imported only when it runs."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ INTERRUPTED = 130
 
 
 def main() -> int:
+    # Imports make no garbage, and a turn's is freed by reference counts, so collect less often.
+    gc.set_threshold(20_000)
     arguments = _parser().parse_args()
     from bot.cli.dispatch import run
 
