@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Protocol
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 
 from msgspec import Struct, field
 
@@ -37,6 +37,13 @@ class Press(Struct, frozen=True, omit_defaults=True):
     ref: str = ""  # what `Channel.acknowledge` needs
 
 
+class Allowance(Struct, frozen=True):
+    """What the platform now lets the bot send to a chat, in place of whatever was left."""
+
+    sends: int
+    until: float  # Unix time
+
+
 class Incoming(Struct, frozen=True, omit_defaults=True):
     """A message meant for the bot, or a button press."""
 
@@ -52,6 +59,8 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
     attachments: tuple[Attachment, ...] = ()
     album: str = ""  # shared by messages that were sent as one
     press: Press | None = None
+    language: str = ""  # the platform's hint, such as "zh-hans"
+    allowance: Allowance | None = None  # on a channel whose Limits are `metered`
     # Orders this message and a Receipt in one chat. Use the platform's own order if it has one.
     position: int = field(default_factory=_now_as_position)
 
@@ -59,6 +68,13 @@ class Incoming(Struct, frozen=True, omit_defaults=True):
 class Button(Struct, frozen=True):
     label: str
     data: str  # at most 64 bytes
+    # Only a button with a meaning can be typed. Others are shortcuts for what the text offers.
+    meaning: Literal["", "yes", "no", "always"] = ""
+
+
+class Speaker(Struct, frozen=True):
+    name: str
+    avatar: str  # an emoji, an image's URL, or ""
 
 
 class File(Struct, frozen=True):
@@ -79,11 +95,16 @@ class Outgoing(Struct, frozen=True, omit_defaults=True):
     replaces: str = ""  # the id of a message to edit; if it is gone, send a new one
     # Keys of the incoming messages for which nothing more will come until the person acts.
     answers: tuple[str, ...] = ()
+    id: str = ""  # the same on every try to send this message, and on no other
+    speaker: Speaker | None = None  # the persona whose words these are
+    outcome: str = ""  # when it replaces a prompt: what came of it, in a few plain words
+    qr: str = ""  # when the file is a QR code: what it encodes, for a channel that draws its own
 
 
 class Receipt(Struct, frozen=True):
     message_id: str
     position: int = field(default_factory=_now_as_position)
+    confirmed: bool = True  # False if the platform took it without saying that it will show
 
 
 class Rate(Struct, frozen=True):
@@ -106,6 +127,12 @@ class Limits(Struct, frozen=True):
     preview_delay: float = 0.5
     preview_interval: float = 1.2
     group_preview_interval: float = 4
+    # Every send spends the chat's Allowance. The bot merges, reserves and holds to keep within it.
+    metered: bool = False
+    buttons: bool = True  # otherwise the adapter gets none
+    typed_codes: bool = False  # the bot adds a code to each prompt, which can be typed instead
+    toasts: bool = True  # otherwise `acknowledge` is never called, and a refusal is a reply
+    edits: bool = True  # otherwise what replaces a prompt has only its `outcome` as text
 
 
 class CommandHelp(Struct, frozen=True):
@@ -140,6 +167,32 @@ class ChatMoved(ChannelError):
         self.new_chat = new_chat
 
 
+class LoginDialog(Protocol):
+    """Whoever is showing a QR code to the person who logs in."""
+
+    async def show_code(self, url: str) -> None:
+        """Called again for each fresh code."""
+
+    async def scanned(self) -> None: ...
+
+    async def ask_digits(self, *, again: bool) -> str: ...
+
+    async def confirmed(self, sender: str) -> None:
+        """Called before any of that person's messages is accepted."""
+
+
+class Accounts(Protocol):
+    """A channel on which each person binds the bot by scanning a code."""
+
+    async def login(self, dialog: LoginDialog) -> None:
+        """Raises ChannelError if nobody completes it."""
+
+    async def status(self) -> Mapping[str, str | None]:
+        """Each account's sender, and its problem if it has one."""
+
+    async def logout(self, sender: str) -> None: ...
+
+
 class Host(Protocol):
     """The bot, as one adapter sees it."""
 
@@ -153,8 +206,25 @@ class Host(Protocol):
     @property
     def commands(self) -> Sequence[CommandHelp]: ...
 
-    async def accept(self, messages: Sequence[Incoming]) -> None:
-        """Returns once they are committed. Only then acknowledge them to the platform."""
+    async def accept(
+        self, messages: Sequence[Incoming], state: Mapping[str, str | None] | None = None
+    ) -> None:
+        """Returns once both are committed. Only then acknowledge the messages to the platform.
+
+        `state` updates this channel's own storage, where None deletes a key.
+        """
+
+    async def stored(self, prefix: str) -> dict[str, str]:
+        """What this channel has stored under keys that begin with `prefix`."""
+
+    async def alert(self, text: str) -> None:
+        """Tell the admins of something that only they can mend."""
+
+    async def translate(self, sender: str, text: str) -> str:
+        """A fixed English sentence, in that person's language."""
+
+    def hide(self, secret: str) -> None:
+        """Keep a token that no setting holds out of every chat."""
 
     def route(
         self, method: str, path: str, handler: Callable[[web.Request], Awaitable[web.Response]]
@@ -176,6 +246,9 @@ class Channel(ABC):
 
     Settings: ClassVar[type[BaseModel]]
     limits: Limits
+    accounts: Accounts | None = None
+    # What people type before a command's name. `Incoming.text` always has "/" instead.
+    command_prefix = "/"
 
     @abstractmethod
     def __init__(self, settings: BaseModel, host: Host) -> None:
@@ -197,8 +270,7 @@ class Channel(ABC):
     @abstractmethod
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]: ...
 
-    @abstractmethod
-    async def acknowledge(self, press: Incoming, text: str, *, accepted: bool) -> None:
+    async def acknowledge(self, press: Incoming, text: str, *, accepted: bool) -> None:  # noqa: B027
         """Tell the presser alone what came of a press. If not `accepted`, nothing follows."""
 
     def fits(self, text: str, markdown: bool) -> bool:

@@ -23,7 +23,7 @@ from bot.chat.sessions import Conversation, Sessions
 from bot.language import tr
 from bot.store.database import Database, Row, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import APPROVAL
+from bot.store.tables.conversations import APPROVAL
 
 BUTTON_KIND = "call"
 

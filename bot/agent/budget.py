@@ -14,7 +14,7 @@ from bot.models.exchange import Usage
 from bot.store.database import Database, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new
-from bot.store.tables import USAGE
+from bot.store.tables.models import USAGE
 
 LONGEST_REPLY = 32_000
 SHORTEST_USEFUL_REPLY = 200

@@ -11,7 +11,7 @@ from bot.cache import Cache
 from bot.models.exchange import Message, ToolCall
 from bot.store.database import Database, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import CONVERSATION, JOURNAL
+from bot.store.tables.conversations import CONVERSATION, JOURNAL
 
 CACHED_BYTES = 16 * 1024 * 1024
 EMPTY_HISTORY_BYTES = 2048

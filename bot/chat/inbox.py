@@ -15,7 +15,7 @@ from bot.chat.sessions import Address
 from bot.store.database import Database, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import INBOX
+from bot.store.tables.messages import INBOX
 
 _ADD = Statement(insert_new(INBOX))
 _TAKE = Statement(update_by_id(INBOX, "conversation"))

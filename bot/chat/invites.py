@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, delete, select
 from bot.chat.people import Role
 from bot.store.database import Database, Transaction
 from bot.store.statements import Statement, insert_new
-from bot.store.tables import INVITE
+from bot.store.tables.people import INVITE
 
 DAYS_VALID = 7
 # Without look-alikes. Twelve of them are 59 bits.

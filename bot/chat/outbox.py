@@ -20,7 +20,7 @@ from bot.secrets import Secrets
 from bot.store.database import Database, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import OUTBOX
+from bot.store.tables.messages import OUTBOX
 from bot.tasks import Tasks
 
 _ADD = Statement(insert_new(OUTBOX))
@@ -148,7 +148,9 @@ class Outbox:
     ) -> int:
         letter = Letter(new_id(), message, edits)
         place = {"channel": to.channel, "chat": to.chat, "private": to.private}
-        transaction.add(_ADD(id=letter.id, message=_encode(message), edits=edits, **place))
+        transaction.add(
+            _ADD(id=letter.id, message=_encode(message), edits=edits, minor=False, **place)
+        )
         transaction.then(lambda: self.sender(to).put(letter))
         return letter.id
 

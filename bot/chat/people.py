@@ -9,7 +9,7 @@ from bot.cache import Cache
 from bot.store.database import Database, Row, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import PERSON
+from bot.store.tables.people import PERSON
 
 OPERATOR = "terminal:operator"
 
@@ -62,7 +62,13 @@ class People:
         # A name appears in prompts for admins, where it must not pass for the bot's own lines.
         name = " ".join("".join(c if c.isprintable() else " " for c in name).split())[:64]
         await self._database.write(
-            _ADD(id=new_id(), identity=identity, name=name or identity, role=Role.STRANGER)
+            _ADD(
+                id=new_id(),
+                identity=identity,
+                name=name or identity,
+                role=Role.STRANGER,
+                language="",
+            )
         )
         return await self.meet(identity, name)
 

@@ -13,7 +13,7 @@ from bot.chat.pacing import Pace
 from bot.chat.sessions import Address
 from bot.language import tr
 from bot.store.statements import Statement, update_by_id
-from bot.store.tables import OUTBOX
+from bot.store.tables.messages import OUTBOX
 from bot.tasks import backoff
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from bot.chat.people import People, Person
 from bot.store.database import Database, Row, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables import CONVERSATION, SESSION
+from bot.store.tables.conversations import CONVERSATION, SESSION
 from personas.loader import DEFAULT_PERSONA
 
 _IN_CHAT = (SESSION.c.channel == bindparam("channel")) & (SESSION.c.chat == bindparam("chat"))

@@ -27,18 +27,34 @@ class RecordingHost(LoopbackServer):
         self.reports = []  # (problem, note)
         self.released = []
         self.moves = []
+        self.state = {}
+        self.alerts = []
+        self.hidden = []
         self.accept_error = None  # raised in place of a commit
         self.committing = asyncio.Event()  # clear it to hold commits up
         self.committing.set()
         self.offered = 0  # calls of `accept`, finished or not
         self._read = 0
 
-    async def accept(self, messages):
+    async def accept(self, messages, state=None):
         self.offered += 1
         await self.committing.wait()
         if self.accept_error:
             raise self.accept_error
         self.accepted += messages
+        self.state = {k: v for k, v in (self.state | dict(state or {})).items() if v is not None}
+
+    async def stored(self, prefix):
+        return {key: value for key, value in self.state.items() if key.startswith(prefix)}
+
+    async def alert(self, text):
+        self.alerts.append(text)
+
+    async def translate(self, sender, text):
+        return text
+
+    def hide(self, secret):
+        self.hidden.append(secret)
 
     def route(self, method, path, handler):
         self.app.router.add_route(method, path, handler)

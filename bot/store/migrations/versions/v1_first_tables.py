@@ -9,11 +9,25 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
-        "invite",
-        sa.Column("digest", sa.String(), nullable=False),
-        sa.Column("role", sa.String(), nullable=False),
-        sa.Column("expires_at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("digest"),
+        "allowance",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("chat", sa.String(), nullable=False),
+        sa.Column("sends", sa.Integer(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "chat"),
+    )
+    op.create_table(
+        "channel_state",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "key"),
+    )
+    op.create_table(
+        "host_rule",
+        sa.Column("host", sa.String(), nullable=False),
+        sa.Column("allowed", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("host"),
     )
     op.create_table(
         "outbox",
@@ -23,17 +37,22 @@ def upgrade() -> None:
         sa.Column("private", sa.Integer(), nullable=False),
         sa.Column("message", sa.String(), nullable=True),
         sa.Column("edits", sa.BigInteger(), nullable=True),
+        sa.Column("minor", sa.Integer(), nullable=False),
         sa.Column("message_id", sa.String(), nullable=True),
         sa.Column("position", sa.BigInteger(), nullable=True),
         sa.Column("refusal", sa.String(), nullable=True),
+        sa.Column("unconfirmed_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index(
-        "outbox_unsent",
+        "outbox_unconfirmed",
         "outbox",
-        ["id"],
+        ["unconfirmed_at"],
         unique=False,
-        sqlite_where=sa.text("message IS NOT NULL"),
+        sqlite_where=sa.text("unconfirmed_at IS NOT NULL"),
+    )
+    op.create_index(
+        "outbox_unsent", "outbox", ["id"], unique=False, sqlite_where=sa.text("message IS NOT NULL")
     )
     op.create_table(
         "person",
@@ -41,8 +60,35 @@ def upgrade() -> None:
         sa.Column("identity", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("role", sa.String(), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
+        sa.Column("owner", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["owner"],
+            ["person.id"],
+        ),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("identity"),
+    )
+    op.create_index(op.f("ix_person_owner"), "person", ["owner"], unique=False)
+    op.create_table(
+        "typed_code",
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("chat", sa.String(), nullable=False),
+        sa.Column("code", sa.String(), nullable=False),
+        sa.Column("buttons", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", "chat", "code"),
+    )
+    op.create_table(
+        "invite",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("owner", sa.BigInteger(), nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["owner"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("digest"),
     )
     op.create_table(
         "session",
@@ -137,11 +183,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("channel", "key"),
     )
     op.create_index(
-        "inbox_open",
-        "inbox",
-        ["id"],
-        unique=False,
-        sqlite_where=sa.text("message IS NOT NULL"),
+        "inbox_open", "inbox", ["id"], unique=False, sqlite_where=sa.text("message IS NOT NULL")
     )
     op.create_table(
         "journal",

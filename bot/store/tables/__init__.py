@@ -1,0 +1,9 @@
+"""Every table. A change here needs a migration, and a new REVISION in schema.py."""
+
+from sqlmodel import SQLModel
+
+from bot.store.tables import conversations, messages, models, people
+
+__all__ = ["METADATA", "conversations", "messages", "models", "people"]
+
+METADATA = SQLModel.metadata
