@@ -1,0 +1,5 @@
+"""Personal WeChat, through the iLink bot API."""
+
+from adapters.wechat.personal.channel import PersonalChannel
+
+__all__ = ["PersonalChannel"]

@@ -1,0 +1,6 @@
+from adapters.wechat.personal.settings import PersonalSettings
+from bot.channel import Channel
+
+
+class PersonalChannel(Channel):
+    Settings = PersonalSettings
