@@ -13,7 +13,7 @@ from bot.models import failures
 from bot.models.chat_completions import ChatCompletions
 from bot.models.endpoint import Endpoint
 from bot.models.exchange import Message, ModelError, Request, ToolSchema
-from bot.models.providers import CUSTOM, PROVIDERS, Provider
+from bot.models.providers import CUSTOM, PROVIDERS, SEES_PICTURES, Provider
 from bot.models.settings import ModelSettings
 
 __all__ = ["HOW_TO_CONNECT", "Endpoint", "check_model", "find_model", "list_models"]
@@ -111,7 +111,8 @@ def _chosen_provider(settings: ModelSettings) -> Provider | None:
             "GREENROOM_MODEL__API_KEY is set, but not whose key it is. "
             "Set GREENROOM_MODEL__PROVIDER or GREENROOM_MODEL__BASE_URL."
         )
-    return next((row for row in rows if os.environ.get(row.key_variable, "").strip()), None)
+    keyed = (row for row in rows if os.environ.get(row.key_variable, "").strip())
+    return next((row for row in keyed if not row.only_if_named), None)
 
 
 def _is_own(provider: Provider, settings: ModelSettings) -> bool:
@@ -137,6 +138,10 @@ def _endpoint(settings: ModelSettings, provider: Provider) -> Endpoint:
         max_output_tokens=settings.max_output_tokens or provider.default_cap,
         reasoning_effort=settings.reasoning_effort,
         idle_seconds=settings.idle_seconds,
+        vision=bool(re.search(SEES_PICTURES, settings.name or provider.default_model))
+        if settings.vision is None
+        else settings.vision,
+        context_tokens=settings.context_tokens or provider.context_tokens,
     )
 
 

@@ -1,9 +1,22 @@
 """One model on one server, with all that is needed to call it."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 from urllib.parse import urlsplit
 
-from bot.models.providers import CUSTOM, Provider
+from bot.models.providers import CUSTOM, Format, Provider
+
+ANTHROPIC_VERSION = "2023-06-01"  # the one that every model and compatible server accepts
+
+
+class Signer(Protocol):
+    """Credentials that change from request to request."""
+
+    async def sign(self, method: str, url: str, body: bytes) -> dict[str, str]:
+        """The headers to add."""
+
+    async def renew(self, refused: dict[str, str]) -> bool:
+        """The server refused these headers. True if it is worth signing again."""
 
 
 @dataclass(frozen=True)
@@ -13,9 +26,22 @@ class Endpoint:
     api_key: str = field(default="", repr=False)
     provider: Provider = CUSTOM
     key_setting: str = "GREENROOM_MODEL__API_KEY"  # where the key came from
-    max_output_tokens: int | None = None
+    max_output_tokens: int | None = None  # without `takes_output_cap`, the model's own maximum
     reasoning_effort: str = ""
     idle_seconds: float = 300
+    format: Format = "chat"
+    text_tools: bool = False
+    vision: bool = False
+    context_tokens: int | None = None
+    signer: Signer | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def owner_only(self) -> bool:
+        return self.provider.owner_only
+
+    @property
+    def takes_output_cap(self) -> bool:
+        return not self.owner_only
 
     @property
     def server(self) -> str:
@@ -27,9 +53,14 @@ class Endpoint:
 
     @property
     def identity(self) -> str:
-        """What `Message.made_by` holds."""
-        return f"{self.name}@{urlsplit(self.base_url).netloc}"
+        """What `Message.made_by` holds. Reasoning is of no use in another format or account."""
+        return f"{self.name}@{urlsplit(self.base_url).netloc}/{self.format}" + (
+            "/login" if self.owner_only else ""
+        )
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        if self.format != "messages":
+            return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        key = {"x-api-key": self.api_key} if self.api_key else {}
+        return {**key, "anthropic-version": ANTHROPIC_VERSION}

@@ -18,6 +18,11 @@ class ToolCall(Struct, frozen=True):
     arguments: str  # as the model wrote them, so not always JSON
 
 
+class Image(Struct, frozen=True):
+    path: str  # of a file that the bot wrote, relative to the data folder
+    media_type: str
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["user", "assistant", "tool"]
     text: str = ""
@@ -26,6 +31,7 @@ class Message(Struct, frozen=True, omit_defaults=True):
     # What a provider wants sent back (reasoning, signatures), and the model that may have it.
     extras: dict[str, Any] | None = None
     made_by: str = ""
+    images: tuple[Image, ...] = ()  # on user and tool messages
 
 
 class Request(Struct, frozen=True):
@@ -38,6 +44,9 @@ class Request(Struct, frozen=True):
 class Usage(Struct, frozen=True):
     input_tokens: int
     output_tokens: int
+    # Both are included in `input_tokens`.
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 class Reply(Struct, frozen=True):
