@@ -12,7 +12,8 @@ from bot.agent.gate import Gate
 from bot.agent.journal import Journal
 from bot.agent.loop import Agent
 from bot.agent.model import Model, NoModel
-from bot.chat.channels import Connection
+from bot.chat.alerts import Alerts
+from bot.chat.channels import HAS_STATE, Connection
 from bot.chat.door import Door
 from bot.chat.inbox import Inbox
 from bot.chat.lanes import Lanes
@@ -26,6 +27,8 @@ from bot.models.discovery import HOW_TO_CONNECT
 from bot.models.exchange import ModelError
 from bot.secrets import Secrets
 from bot.settings import Settings
+from bot.settings.channels import installed_channels
+from bot.settings.loading import required_fields
 from bot.store.database import Database
 from bot.store.lock import locked
 from bot.tasks import Tasks
@@ -36,17 +39,16 @@ from sandbox.manager import Sandboxes
 
 
 class App:
-    def __init__(
-        self, settings: Settings, database: Database, client: ClientSession, names: Collection[str]
-    ) -> None:
+    def __init__(self, settings: Settings, database: Database, client: ClientSession) -> None:
         folder, limits, zone = settings.data_dir, settings.limits, settings.zone
-        secrets = Secrets(settings.secrets())
+        self.secrets = secrets = Secrets(settings.secrets())
         try:
             personas = load_library(folder / "personas")
         except PersonaError as error:
             raise StartupError(str(error)) from error
         self.settings = settings
         self.database = database
+        self.http = client
         self.notices: list[str] = []
         self.url = ""
         self.tasks = tasks = Tasks()
@@ -56,7 +58,8 @@ class App:
         self.outbox = outbox = Outbox(
             database, tasks, sessions, self.channels, secrets, folder / "outbox"
         )
-        self.door = Door(database, self.people, outbox)
+        self.alerts = Alerts(self.people, outbox)
+        self.door = Door(database, self.people, outbox, self.alerts)
         self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox")
         self.registry = Registry(self.sandboxes)
         self.approvals = approvals = Approvals(database, sessions, outbox, limits.approval_hours)
@@ -68,20 +71,41 @@ class App:
         )
         outbox.on_buttons_shown = self.lanes.wake_parked
         self.inbox = Inbox(database, Router(self).put)
-        for name in names:
-            connection = Connection(name, client, folder, table.menu(), self.inbox, outbox)
-            configured = settings.channels[name]
-            connection.adapter = configured.adapter(configured.settings, connection)
-            self.channels[name] = connection
+
+    def add_channel(self, name: str) -> Connection:
+        """One that is not configured gets its default settings."""
+        if configured := self.settings.channels.get(name):
+            adapter, settings = configured.adapter, configured.settings
+        else:
+            adapter = installed_channels()[name].load()
+            settings = adapter.Settings()
+        connection = Connection(name, self, self.http, self.settings.data_dir, table.menu())
+        connection.adapter = adapter(settings, connection)
+        self.channels[name] = connection
+        return connection
+
+    def connect(self, name: str) -> Connection:
+        """A channel that needs no settings, started now if it is not running."""
+        if name not in self.channels:
+            self.tasks.spawn(self.add_channel(name).start())
+        return self.channels[name]
+
+    async def logged_in_channels(self) -> list[str]:
+        """Those that no setting names, but that somebody has logged in to."""
+        return [
+            name
+            for name, point in installed_channels().items()
+            if name not in self.settings.channels
+            and await self.database.fetch(HAS_STATE(channel=name))
+            and not required_fields(point.load().Settings)
+        ]
 
     async def start(self) -> None:
-        """Pick up what a crash left before taking anything new, so that order is kept."""
         claim = await self.door.claim_code() if self.channels.keys() != {"terminal"} else None
-        await self.outbox.recover(self.channels)
-        await self.inbox.recover(self.channels)
-        self.tasks.spawn(self.lanes.keep_expiring())
+        await self.outbox.tidy_spool()
         for connection in self.channels.values():
-            self.tasks.spawn(connection.keep_running())
+            await connection.start()
+        self.tasks.spawn(self.lanes.keep_expiring())
         try:
             await self.agent.model.connect()
         except (NoModel, ModelError) as error:
@@ -101,7 +125,9 @@ async def running(settings: Settings, only: Collection[str] | None = None) -> As
         database = Database(settings.database_url_or_default)
         stack.push_async_callback(database.close)
         client = await stack.enter_async_context(http.new_client())
-        app = App(settings, database, client, only or settings.channels)
+        app = App(settings, database, client)
+        for name in only or [*settings.channels, *await app.logged_in_channels()]:
+            app.add_channel(name)
         stack.push_async_callback(app.sandboxes.close)
         stack.push_async_callback(app.tasks.close)
         if only is None:

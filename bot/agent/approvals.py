@@ -20,7 +20,7 @@ from bot.chat.markup import literal
 from bot.chat.outbox import Outbox
 from bot.chat.people import Person
 from bot.chat.sessions import Conversation, Sessions
-from bot.language import tr
+from bot.language import speaking, tr
 from bot.store.database import Database, Row, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
 from bot.store.tables.conversations import APPROVAL
@@ -84,10 +84,7 @@ class Approvals:
             await asyncio.to_thread(path.write_text, attachment, encoding="utf-8")
             self.outbox.post_file(turn.transaction, to, File(f"{tool}-request.txt", str(path)))
         approval_id = secrets.token_urlsafe(12)
-        buttons = tuple(
-            Button(_label(choice), f"{BUTTON_KIND}:{choice}:{approval_id}")
-            for choice in _choices(bool(grants))
-        )
+        buttons = tuple(_button(choice, approval_id) for choice in _choices(bool(grants)))
         turn.record(Asked(approval_id))
         turn.transaction.add(
             _ADD(
@@ -113,7 +110,9 @@ class Approvals:
     async def is_overtaken(self, approval: Approval, waiting: Sequence[Item]) -> bool:
         """Whether one of these messages was written with the prompt already in the chat."""
         shown = await self.outbox.shown_as(approval.prompt_row, approval.conversation.session.chat)
-        return shown is not None and any(item.message.position > shown[1] for item in waiting)
+        return shown is not None and any(
+            item.message.position > shown[1] for item in waiting if not item.retry
+        )
 
     def decide(
         self, transaction: Transaction, approval: Approval, outcome: Outcome, by: Person | None
@@ -124,9 +123,17 @@ class Approvals:
         session = approval.conversation.session
         if outcome is Outcome.ALLOWED:
             self.sessions.set_allowed(transaction, session, session.allowed | approval.grants)
-        text = f"{approval.prompt}\n\n{outcome_line(outcome, by)}"
-        to = approval.conversation.address
-        self.outbox.post(transaction, to, text, markdown=True, edits=approval.prompt_row)
+        with speaking(session.person.language):
+            line = _outcome_line(outcome, by.name if by else "")
+            self.outbox.post(
+                transaction,
+                approval.conversation.address,
+                f"{approval.prompt}\n\n{literal(line)}",
+                markdown=True,
+                outcome=line,
+                edits=approval.prompt_row,
+                minor=True,
+            )
 
     async def _load(self, row: Row) -> Approval:
         return Approval(
@@ -144,16 +151,16 @@ def _choices(can_allow: bool) -> tuple[Outcome, ...]:
     return (Outcome.APPROVED, Outcome.DENIED, *([Outcome.ALLOWED] if can_allow else []))
 
 
-def _label(choice: Outcome) -> str:
+def _button(choice: Outcome, approval_id: str) -> Button:
+    data = f"{BUTTON_KIND}:{choice}:{approval_id}"
     return {
-        Outcome.APPROVED: tr("Approve"),
-        Outcome.DENIED: tr("Deny"),
-        Outcome.ALLOWED: tr("Allow for this session"),
+        Outcome.APPROVED: Button(tr("Approve"), data, "yes"),
+        Outcome.DENIED: Button(tr("Deny"), data, "no"),
+        Outcome.ALLOWED: Button(tr("Allow for this session"), data, "always"),
     }[choice]
 
 
-def outcome_line(outcome: Outcome, by: Person | None) -> str:
-    name = literal(by.name) if by else ""
+def _outcome_line(outcome: Outcome, name: str) -> str:
     return {
         Outcome.APPROVED: tr("✅ Approved by {name}", name=name),
         Outcome.ALLOWED: tr("✅ Allowed for this session by {name}", name=name),

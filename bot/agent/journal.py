@@ -46,7 +46,11 @@ class Ended(Struct, tag="ended"):
     """The turn is over without a last word from the model."""
 
 
-Entry = Said | Ordered | Asked | Started | Returned | Ended
+class Retried(Struct, tag="retried"):
+    """The person asked for another go at a turn that had ended so."""
+
+
+Entry = Retried | Said | Ordered | Asked | Started | Returned | Ended
 
 # A taken sequence number means that another worker has moved on, and this one is stale.
 _APPEND = Statement(insert_new(JOURNAL), must_match=True)
@@ -107,6 +111,8 @@ class History:
             case Returned(text):
                 self.messages.append(Message("tool", text, call_id=self.calls.popleft().id))
                 self.approval, self.started = "", False
+            case Retried():
+                self.in_turn, self.steps = True, 0
             case Ended():
                 self.in_turn = False
         self._sequence += 1

@@ -5,7 +5,7 @@ from typing import Any
 
 from bot.agent.journal import Ended, Entry, History, Returned
 from bot.agent.stopping import StopSwitch
-from bot.channel import Button
+from bot.channel import Button, Speaker
 from bot.chat.activity import Activity
 from bot.chat.inbox import Item
 from bot.chat.outbox import Outbox
@@ -26,6 +26,7 @@ class Turn:
         outbox: Outbox,
         sandbox: Sandbox,
         stop: StopSwitch,
+        speaker: Speaker,
     ) -> None:
         """`items` is the lane's own list, which grows while the turn runs."""
         self.conversation = conversation
@@ -36,9 +37,10 @@ class Turn:
         self.stop = stop
         self.transaction = outbox.database.transaction()
         self._items = items
+        self._speaker = speaker
         self._fresh: list[Item] = []  # taken since the last commit
         self.activity = Activity(
-            outbox, conversation.address, self._reply_to, history.preview, self._remember_preview
+            outbox, conversation.address, self._heading, history.preview, self._remember_preview
         )
 
     def take(self, items: Sequence[Item]) -> None:
@@ -53,9 +55,13 @@ class Turn:
         while self.history.calls:
             self.record(Returned(INTERRUPTED if self.history.started else f"Not run: {reason}"))
 
-    async def say(self, text: str, *, markdown: bool = False, **ending: Any) -> None:
+    async def say(
+        self, text: str, *, markdown: bool = False, minor: bool = True, **ending: Any
+    ) -> None:
         """Add a lasting message, in place of the preview if there is one."""
-        self._post(text, markdown=markdown, replaces=await self.end_preview(), **ending)
+        self._post(
+            text, markdown=markdown, minor=minor, replaces=await self.end_preview(), **ending
+        )
 
     async def commit(self) -> None:
         fresh, self._fresh = self._fresh, []
@@ -67,7 +73,7 @@ class Turn:
         """The last entry, the answer and the closing of its inbox rows are one commit."""
         if self.history.in_turn:
             self.record(Ended())
-        await self.say(text, markdown=markdown, answers=_keys(self._taken()))
+        await self.say(text, markdown=markdown, minor=False, answers=_keys(self._taken()))
         await self.rest()
 
     def ask(self, prompt: str, buttons: tuple[Button, ...]) -> int:
@@ -90,10 +96,13 @@ class Turn:
 
     def _post(self, text: str, **options: Any) -> int:
         to = self.conversation.address
-        return self.outbox.post(self.transaction, to, text, reply_to=self._reply_to(), **options)
+        return self.outbox.post(self.transaction, to, text, **self._heading(), **options)
 
     def _taken(self) -> list[Item]:
         return [item for item in self._items if item.conversation] + self._fresh
+
+    def _heading(self) -> dict[str, Any]:
+        return {"reply_to": self._reply_to(), "speaker": self._speaker}
 
     def _reply_to(self) -> str:
         """In a group, a reply shows whose message it answers."""

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 from bot.channel import ChannelError, Outgoing
 from bot.chat.outbox import Outbox
@@ -21,14 +22,17 @@ class Activity:
         self,
         outbox: Outbox,
         to: Address,
-        reply_to: Callable[[], str],
+        heading: Callable[[], dict[str, Any]],
         preview_id: str,
         remember: Callable[[str], Awaitable[None]],
     ) -> None:
-        """`remember` stores a preview's message id, so that a restart can still replace it."""
+        """`heading` gives the Outgoing fields that a preview shares with the lasting text.
+
+        `remember` stores a preview's message id, so that a restart can still replace it.
+        """
         self._outbox = outbox
         self._to = to
-        self._reply_to = reply_to
+        self._heading = heading
         self._preview_id = preview_id
         self._remember = remember
         self._limits = outbox.channels[to.channel].adapter.limits
@@ -95,7 +99,7 @@ class Activity:
             return
         to = self._to
         message = Outgoing(
-            to.chat, text, True, to.thread, reply_to=self._reply_to(), replaces=self._preview_id
+            to.chat, text, True, to.thread, replaces=self._preview_id, **self._heading()
         )
         try:
             preview_id = await self._outbox.sender(self._to).preview(message)

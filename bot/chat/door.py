@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from bot.channel import Button
 from bot.chat import invites
+from bot.chat.alerts import Alerts
 from bot.chat.outbox import Outbox
 from bot.chat.pacing import Throttle
-from bot.chat.people import OPERATOR, People, Person, Role
-from bot.chat.sessions import Address
+from bot.chat.people import People, Person, Role
 from bot.chat.visit import Visit
-from bot.language import tr
+from bot.language import speaking, tr
 from bot.store.database import Database
 
 BUTTON_KIND = "join"
@@ -21,6 +21,7 @@ class Door:
     database: Database
     people: People
     outbox: Outbox
+    alerts: Alerts
     unclaimed: bool = False
     _guesses: Throttle = field(default_factory=lambda: Throttle(5, HOUR))
     _warnings: Throttle = field(default_factory=lambda: Throttle(1, HOUR))
@@ -30,7 +31,7 @@ class Door:
         """A code that makes the first admin, while there is none."""
         transaction = self.database.transaction()
         self.unclaimed = not await self.people.admins()
-        code = invites.create(transaction, Role.ADMIN) if self.unclaimed else None
+        code = invites.create(transaction, invites.Invite(Role.ADMIN)) if self.unclaimed else None
         if not self.unclaimed:
             invites.drop_claims(transaction)
         await transaction.commit()
@@ -42,7 +43,7 @@ class Door:
         if person.is_admitted and (person.is_admin or not self.unclaimed):
             return False
         code = invites.as_code(message.text.removeprefix("/start"))
-        may_guess = code is not None and self._guesses.allows(person.id)
+        may_guess = code is not None and self.may_guess(person)
         if code and may_guess and await self._redeem(visit, code):
             return True
         if person.is_admitted:
@@ -59,6 +60,9 @@ class Door:
             await visit.end()
         return True
 
+    def may_guess(self, person: Person) -> bool:
+        return self._guesses.allows(person.id)
+
     async def press(self, visit: Visit, choice: str, subject: str) -> None:
         """An admin's answer to "let them in?"."""
         known = subject.isascii() and subject.isdigit() and int(subject) < 2**63
@@ -73,11 +77,13 @@ class Door:
             await self._decide(visit, stranger, choice == "yes")
 
     async def _redeem(self, visit: Visit, code: str) -> bool:
-        role = await invites.spend(self.database, visit.transaction, code)
-        if role is None:
+        invite = await invites.find(self.database, code)
+        if invite is None or invite.owner:
             return False
-        self.people.set_role(visit.transaction, visit.person, role)
-        if role is Role.ADMIN:
+        invites.spend(visit.transaction, code)
+        self.people.set_role(visit.transaction, visit.person, invite.role)
+        if invite.role is Role.ADMIN:
+            invites.drop_claims(visit.transaction)
             visit.transaction.then(lambda: setattr(self, "unclaimed", False))
             await visit.reply(tr("You are now the admin of this bot. /invite lets others in."))
         else:
@@ -92,30 +98,22 @@ class Door:
             "You are {identity}.",
             identity=person.identity,
         )
-        if self._requests.allows(None):
-            buttons = (
-                Button(tr("Approve"), f"{BUTTON_KIND}:yes:{person.id}"),
-                Button(tr("Deny"), f"{BUTTON_KIND}:no:{person.id}"),
-            )
-            for admin in await self._reachable_admins():
-                self.outbox.post(visit.transaction, admin, _request(person), buttons=buttons)
+        for admin in await self.alerts.admins() if self._requests.allows(None) else ():
+            with speaking(await self.people.language_of(admin)):
+                buttons = (
+                    Button(tr("Approve"), f"{BUTTON_KIND}:yes:{person.id}", "yes"),
+                    Button(tr("Deny"), f"{BUTTON_KIND}:no:{person.id}", "no"),
+                )
+                self.outbox.post_to(visit.transaction, admin, _request(person), buttons=buttons)
         await visit.reply(notice)
-
-    async def _reachable_admins(self) -> list[Address]:
-        admins = map(Address.of, sorted(await self.people.admins()))
-        running = [admin for admin in admins if admin.channel in self.outbox.channels]
-        return running or [Address.of(OPERATOR)]
 
     async def _decide(self, visit: Visit, stranger: Person, admit: bool) -> None:
         self.people.set_role(visit.transaction, stranger, Role.MEMBER if admit else Role.DECLINED)
-        home = Address.of(stranger.identity)
-        if admit and home.channel in self.outbox.channels:
-            self.outbox.post(visit.transaction, home, _welcome())
+        if admit:
+            with speaking(stranger.language):
+                self.outbox.post_to(visit.transaction, stranger.identity, _welcome())
         outcome = tr("✅ Let in") if admit else tr("❌ Kept out")
-        visit.acknowledge(outcome, accepted=True)
-        await visit.reply(
-            f"{_request(stranger)}\n\n{outcome}", replaces=visit.item.message.message_id
-        )
+        await visit.settle_prompt(_request(stranger), outcome)
 
 
 def _request(person: Person) -> str:

@@ -3,7 +3,7 @@ open rows are exactly the work to pick up after a crash."""
 
 import json
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +11,7 @@ import msgspec
 from sqlalchemy import null, select
 
 from bot.channel import Incoming
+from bot.chat import allowance
 from bot.chat.sessions import Address
 from bot.store.database import Database, Transaction
 from bot.store.ids import new_id
@@ -35,6 +36,7 @@ class Item:
     conversation: int | None = None  # set once a turn has taken it
     closed: bool = False
     not_before: float = 0  # on the monotonic clock
+    retry: bool = False  # it has no words for the model, and asks for the last turn again
 
     @property
     def identity(self) -> str:
@@ -58,9 +60,8 @@ class Inbox:
         self._database = database
         self._on_item = on_item
 
-    async def accept(self, channel: str, messages: Sequence[Incoming]) -> None:
-        """Commit the messages, and pass on those that are not redeliveries."""
-        transaction = self._database.transaction()
+    def accept(self, transaction: Transaction, channel: str, messages: Sequence[Incoming]) -> None:
+        """Once they are committed, those that are not redeliveries are passed on."""
         for message in messages:
             message, encoded = _storable(message)
             item = Item(new_id(), channel, message)
@@ -68,13 +69,15 @@ class Inbox:
                 _ADD(id=item.id, channel=channel, key=message.key, message=encoded),
                 if_changed=partial(self._on_item, item),
             )
-        await transaction.commit()
+            if message.allowance:
+                allowance.grant(transaction, channel, message.chat, item.id, message.allowance)
 
-    async def recover(self, channels: Collection[str]) -> None:
+    async def recover(self, channel: str) -> None:
         for row in await self._database.fetch(_OPEN()):
-            if row["channel"] in channels:
-                message = _decode(row["message"])
-                self._on_item(Item(row["id"], row["channel"], message, row["conversation"]))
+            if row["channel"] == channel:
+                self._on_item(
+                    Item(row["id"], channel, _decode(row["message"]), row["conversation"])
+                )
 
 
 def _storable(message: Incoming) -> tuple[Incoming, str]:

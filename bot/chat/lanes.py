@@ -8,16 +8,17 @@ from datetime import tzinfo
 from functools import partial
 
 from bot.agent.approvals import Approvals, Outcome
-from bot.agent.journal import Ended, Journal, Ordered, Said
+from bot.agent.journal import Ended, Journal, Ordered, Retried, Said
 from bot.agent.loop import Agent
 from bot.agent.prompt import user_text
 from bot.agent.stopping import Stopped, StopSwitch
 from bot.agent.turn import Turn
+from bot.channel import Speaker
 from bot.chat.inbox import Item
 from bot.chat.outbox import Outbox
 from bot.chat.sessions import Conversation, Session
 from bot.chat.uploads import store_uploads
-from bot.language import tr
+from bot.language import speaking, tr
 from bot.models.exchange import Message, ToolCall
 from bot.store.database import despite_conflicts
 from bot.tasks import Tasks
@@ -114,11 +115,12 @@ class Lanes:
     async def _drive(self, lane: Lane) -> None:
         try:
             while lane.has_news:
-                try:
-                    await despite_conflicts(partial(self._step, lane))
-                except Exception:
-                    log.exception("A turn failed")
-                    await self._give_up(lane)
+                with speaking(lane.conversation.session.person.language):
+                    try:
+                        await despite_conflicts(partial(self._step, lane))
+                    except Exception:
+                        log.exception("A turn failed")
+                        await self._give_up(lane)
                 lane.items[:] = [item for item in lane.items if not item.closed]
         finally:
             lane.task, lane.stop = None, StopSwitch()
@@ -146,7 +148,9 @@ class Lanes:
         conversation = lane.conversation
         history = await self.journal.load(conversation.id)
         sandbox = self.sandboxes.session(str(conversation.session.id))
-        return Turn(conversation, history, lane.items, self.outbox, sandbox, lane.stop)
+        persona = self.agent.persona_of(conversation.session)
+        speaker = Speaker(persona.name, persona.avatar)
+        return Turn(conversation, history, lane.items, self.outbox, sandbox, lane.stop, speaker)
 
     async def _is_parked(self, turn: Turn, lane: Lane) -> bool:
         """Whether a prompt is still open. One that lapsed ends its turn here."""
@@ -172,6 +176,10 @@ class Lanes:
             await turn.rest()
             return
         turn.take(items)
+        items = [item for item in items if not item.retry]
+        if not items:
+            await _retry(turn)
+            return
         paths, failures = await store_uploads(turn, items)
         if lane.order and not lane.order.call:
             saved = [tr("Saved {path}", path=path) for path in paths]
@@ -192,6 +200,13 @@ class Lanes:
         turn.take(lane.waiting)
         turn.skip_calls("an internal error ended the turn.")
         await turn.finish(tr("Something went wrong on my side. Please try again."))
+
+
+async def _retry(turn: Turn) -> None:
+    if turn.history.messages and turn.history.messages[-1].role != "assistant":
+        turn.record(Retried())
+    else:
+        await turn.finish(tr("There is nothing to retry."))
 
 
 async def _let_messages_gather(lane: Lane) -> None:

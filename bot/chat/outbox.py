@@ -1,19 +1,25 @@
 """Messages on their way out. They are committed first, and then sent in order for each chat."""
 
-from collections.abc import Callable, Collection, Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, select
+from msgspec.structs import replace
+from sqlalchemy import bindparam, func, select
 
+from bot import language
 from bot.cache import Cache
 from bot.channel import File, Outgoing
+from bot.chat.allowance import more_is_waiting
 from bot.chat.channels import Connection
+from bot.chat.fitting import fitted
+from bot.chat.letter import Letter
 from bot.chat.pacing import Pace
-from bot.chat.sender import Letter, Sender
+from bot.chat.sender import Sender
 from bot.chat.sessions import Address, Sessions
 from bot.chat.splitting import split_text
 from bot.secrets import Secrets
@@ -27,6 +33,11 @@ _ADD = Statement(insert_new(OUTBOX))
 _IS_UNSENT = OUTBOX.c.message.is_not(None)
 _UNSENT = Statement(select(OUTBOX).where(_IS_UNSENT).order_by(OUTBOX.c.id))
 _BY_ID = Statement(select(OUTBOX).where(OUTBOX.c.id == bindparam("id")))
+_UNCONFIRMED = Statement(
+    select(func.count()).where(
+        OUTBOX.c.unconfirmed_at > bindparam("since"), OUTBOX.c.channel == bindparam("channel")
+    )
+)
 _MOVE = Statement(update_by_id(OUTBOX, "chat", "message").where(_IS_UNSENT))
 
 _decode = msgspec.json.Decoder(Outgoing).decode
@@ -51,35 +62,47 @@ class Outbox:
         to: Address,
         text: str,
         *,
-        markdown: bool = False,
-        replaces: str = "",
-        reply_to: str = "",
         edits: int | None = None,
-        **ending: Any,
+        minor: bool = False,
+        **fields: Any,
     ) -> int:
         """Add `text` in as many parts as it needs, and return the last part's row.
 
-        `ending` holds the fields of Outgoing that belong on that part: buttons and answers.
+        `fields` are those of Outgoing. `edits` and `minor` are explained on Letter.
         """
-        *parts, last = self.split(to.channel, text, markdown)
-        part = partial(Outgoing, to.chat, markdown=markdown, thread=to.thread)
-        for leading in parts:
-            self._add(transaction, to, part(leading, replaces=replaces, reply_to=reply_to), edits)
-            replaces, reply_to, edits = "", "", None
-        message = part(last, replaces=replaces, reply_to=reply_to, **ending)
-        return self._add(transaction, to, message, edits)
+        whole = Outgoing(to.chat, text, thread=to.thread, **fields)
+        whole = fitted(transaction, whole, to, self.channels[to.channel])
+        *leading, last = self.split(to.channel, whole.text, whole.markdown)
+        for part in leading:
+            self._add(
+                transaction, to, replace(whole, text=part, buttons=(), answers=()), edits, minor
+            )
+            whole, edits = replace(whole, replaces="", reply_to=""), None
+        return self._add(transaction, to, replace(whole, text=last), edits, minor)
 
-    def post_file(self, transaction: Transaction, to: Address, file: File) -> None:
+    def post_to(self, transaction: Transaction, identity: str, text: str, **fields: Any) -> None:
+        """In that person's private chat, if their channel is running."""
+        if (home := Address.of(identity)).channel in self.channels:
+            self.post(transaction, home, text, **fields)
+
+    def post_file(
+        self, transaction: Transaction, to: Address, file: File, minor: bool = False, **fields: Any
+    ) -> None:
         """`file.path` comes from `spool_path`, and is deleted once it is sent."""
-        self._add(transaction, to, Outgoing(to.chat, thread=to.thread, file=file), None)
+        message = Outgoing(to.chat, thread=to.thread, file=file, **fields)
+        self._add(transaction, to, message, None, minor)
 
     def spool_path(self) -> Path:
         return self.spool / str(new_id())
 
     def split(self, channel: str, text: str, markdown: bool) -> list[str]:
         adapter = self.channels[channel].adapter
-        fits = partial(adapter.fits, markdown=markdown)
-        limit = adapter.limits.max_text
+        room = more_is_waiting() if adapter.limits.metered else ""
+
+        def fits(part: str) -> bool:
+            return adapter.fits(part + room, markdown)
+
+        limit = adapter.limits.max_text - len(room)
         return split_text(self.secrets.hide(text), markdown=markdown, limit=limit, fits=fits)
 
     def sender(self, to: Address) -> Sender:
@@ -108,6 +131,12 @@ class Outbox:
     def held(self, channel: str) -> int:
         return sum(len(s.queue) for s in self._holding if s.address.channel == channel)
 
+    async def unconfirmed_today(self, channel: str) -> int:
+        ((count,),) = await self.database.fetch(
+            _UNCONFIRMED(channel=channel, since=time.time() - 86400)
+        )
+        return int(count)
+
     def release(self, channel: str, chat: str) -> None:
         if sender := self._senders.get((channel, chat)):
             self._holding.discard(sender)
@@ -124,33 +153,39 @@ class Outbox:
         successor = self.sender(sender.address._replace(chat=chat))
         transaction = self.database.transaction()
         for letter in sender.queue:
-            message = msgspec.structs.replace(letter.message, chat=chat, reply_to="", replaces="")
+            message = replace(letter.message, chat=chat, reply_to="", replaces="")
             transaction.add(_MOVE(id=letter.id, chat=chat, message=_encode(message)))
             transaction.then(sender.queue.popleft)
             transaction.then(partial(successor.put, letter._replace(message=message)))
         await transaction.commit()
 
-    async def recover(self, channels: Collection[str]) -> None:
-        waiting_files = set()
+    async def recover(self, channel: str) -> None:
         for row in await self.database.fetch(_UNSENT()):
-            letter = Letter(row["id"], _decode(row["message"]), row["edits"])
-            if letter.message.file:
-                waiting_files.add(Path(letter.message.file.path).name)
-            if row["channel"] in channels:
-                self.sender(Address(row["channel"], row["chat"], row["private"])).put(letter)
+            if row["channel"] == channel:
+                message = _decode(row["message"])
+                letter = Letter(row["id"], message, row["edits"], row["minor"], row["language"])
+                self.sender(Address(channel, row["chat"], row["private"])).put(letter)
+
+    async def tidy_spool(self) -> None:
+        """Delete the copies that a crash left without a row."""
+        files = (_decode(row["message"]).file for row in await self.database.fetch(_UNSENT()))
+        waiting = {Path(file.path).name for file in files if file}
         self.spool.mkdir(mode=0o700, exist_ok=True)
         for path in self.spool.iterdir():
-            if path.name not in waiting_files:
+            if path.name not in waiting:
                 path.unlink()
 
     def _add(
-        self, transaction: Transaction, to: Address, message: Outgoing, edits: int | None
+        self,
+        transaction: Transaction,
+        to: Address,
+        message: Outgoing,
+        edits: int | None,
+        minor: bool,
     ) -> int:
-        letter = Letter(new_id(), message, edits)
+        letter = Letter(new_id(), message, edits, minor, language.current())
         place = {"channel": to.channel, "chat": to.chat, "private": to.private}
-        transaction.add(
-            _ADD(id=letter.id, message=_encode(message), edits=edits, minor=False, **place)
-        )
+        transaction.add(_ADD(**letter._asdict() | place | {"message": _encode(message)}))
         transaction.then(lambda: self.sender(to).put(letter))
         return letter.id
 

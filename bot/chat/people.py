@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from sqlalchemy import bindparam, select
 
 from bot.cache import Cache
+from bot.language import from_hint
 from bot.store.database import Database, Row, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
@@ -17,6 +19,9 @@ _ADD = Statement(insert_new(PERSON))
 _BY_IDENTITY = Statement(select(PERSON).where(PERSON.c.identity == bindparam("identity")))
 _BY_ID = Statement(select(PERSON).where(PERSON.c.id == bindparam("id")))
 _ADMINS = Statement(select(PERSON.c.identity).where(PERSON.c.role == "admin"))
+_LINKED = Statement(select(PERSON.c.id).where(PERSON.c.owner == bindparam("account")))
+_SET_OWNER = Statement(update_by_id(PERSON, "owner"))
+_SET_LANGUAGE = Statement(update_by_id(PERSON, "language"))
 _SET_ROLE = Statement(
     update_by_id(PERSON, "role").where(PERSON.c.role == bindparam("was")), must_match=True
 )
@@ -38,6 +43,14 @@ class Person:
     stored_role: Role
     # What the settings grant is never stored, so that it ends when the setting does.
     granted_role: Role | None
+    language: str
+    owner: int | None  # the identity that this one is linked to
+    identities: list[int] | None = None  # see People.identities
+
+    @property
+    def account(self) -> int:
+        """The same for all of one person's linked identities."""
+        return self.owner or self.id
 
     @property
     def is_admin(self) -> bool:
@@ -55,7 +68,7 @@ class People:
         self._open_access = open_access
         self._cache: Cache[str, Person] = Cache(5000)
 
-    async def meet(self, identity: str, name: str) -> Person:
+    async def meet(self, identity: str, name: str, language_hint: str = "") -> Person:
         """The person with this identity, who is added as a stranger if they are new."""
         if person := await self.find(identity):
             return person
@@ -67,7 +80,7 @@ class People:
                 identity=identity,
                 name=name or identity,
                 role=Role.STRANGER,
-                language="",
+                language=from_hint(language_hint),
             )
         )
         return await self.meet(identity, name)
@@ -89,11 +102,49 @@ class People:
         transaction.add(_SET_ROLE(id=person.id, role=role, was=person.stored_role))
         transaction.then(lambda: setattr(person, "stored_role", role))
 
+    async def language_of(self, identity: str) -> str:
+        person = await self.find(identity)
+        return person.language if person else from_hint("")
+
+    def set_language(self, transaction: Transaction, person: Person, language: str) -> None:
+        transaction.add(_SET_LANGUAGE(id=person.id, language=language))
+        transaction.then(lambda: setattr(person, "language", language))
+
+    async def identities(self, person: Person) -> list[int]:
+        """The ids of this identity and all that are linked with it, the account's first."""
+        if person.identities is None:
+            rows = await self._database.fetch(_LINKED(account=person.account))
+            person.identities = [person.account, *(row["id"] for row in rows)]
+        return person.identities
+
+    async def link(self, transaction: Transaction, person: Person, to: Person) -> None:
+        ids = [*await self.identities(to), *await self.identities(person)]
+        await self._group(transaction, list(dict.fromkeys(ids)))
+
+    async def unlink(self, transaction: Transaction, person: Person) -> None:
+        others = [other for other in await self.identities(person) if other != person.id]
+        await self._group(transaction, others)
+        await self._group(transaction, [person.id])
+
+    async def _group(self, transaction: Transaction, ids: list[int]) -> None:
+        for member in filter(None, [await self.by_id(each) for each in ids]):
+            owner = None if member.id == ids[0] else ids[0]
+            transaction.add(_SET_OWNER(id=member.id, owner=owner))
+            transaction.then(partial(vars(member).update, owner=owner, identities=ids))
+
     def _load(self, row: Row | None) -> Person | None:
         if row is None:
             return None
         identity = row["identity"]
         everybody = Role.MEMBER if self._open_access else None
         granted = Role.ADMIN if identity in self._admins else everybody
-        person = Person(row["id"], identity, row["name"], Role(row["role"]), granted)
+        person = Person(
+            row["id"],
+            identity,
+            row["name"],
+            Role(row["role"]),
+            granted,
+            row["language"],
+            row["owner"],
+        )
         return self._cache.keep(identity, person)

@@ -10,15 +10,18 @@ from collections import deque
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from bot.agent import approvals
-from bot.chat import door
+from bot.chat import door, typed_codes
 from bot.chat.inbox import Item
 from bot.chat.pacing import Throttle
+from bot.chat.people import Person
 from bot.chat.presses import answer_approval
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import table
-from bot.language import tr
+from bot.commands import identity, table
+from bot.language import speaking, tr
 from bot.store.database import despite_conflicts
 
 if TYPE_CHECKING:
@@ -45,41 +48,56 @@ class Router:
             self._queues[item.identity] = deque([item])
             self._app.tasks.spawn(self._drain(item.identity))
 
-    async def _drain(self, identity: str) -> None:
-        queue = self._queues[identity]
+    async def _drain(self, who: str) -> None:
+        queue = self._queues[who]
         try:
             while queue:
-                try:
-                    await despite_conflicts(partial(self._route, queue[0]))
-                except Exception:
-                    log.exception("A message could not be routed")
-                    visit = await self._visit(queue[0])
-                    await visit.reply(tr("Something went wrong on my side. Please try again."))
+                item = queue[0]
+                sender = item.message.sender_name, item.message.language
+                person = await self._app.people.meet(who, *sender)
+                with speaking(person.language):
+                    try:
+                        await despite_conflicts(partial(self._route, item, person))
+                    except Exception:
+                        log.exception("A message could not be routed")
+                        sorry = tr("Something went wrong on my side. Please try again.")
+                        await self._visit(item, person).reply(sorry)
                 queue.popleft()
         finally:
-            del self._queues[identity]
+            del self._queues[who]
 
-    async def _visit(self, item: Item) -> Visit:
-        person = await self._app.people.meet(item.identity, item.message.sender_name)
+    def _visit(self, item: Item, person: Person) -> Visit:
         return Visit(item, person, self._app.outbox, self._app.database.transaction())
 
-    async def _route(self, item: Item) -> None:
-        app, message = self._app, item.message
+    async def _route(self, item: Item, person: Person) -> None:
+        app = self._app
         if item.conversation:  # a turn that a restart cut short
             app.lanes.put(await app.sessions.conversation(item.conversation), item)
             return
-        app.outbox.release(item.channel, message.chat)
-        visit = await self._visit(item)
+        app.outbox.release(item.channel, item.message.chat)
+        visit = self._visit(item, person)
         if await app.door.answer(visit):
             return
-        if message.press:
-            await self._press(visit, message.press.data)
+        try:
+            await self._read_typed_code(item)
+        except typed_codes.Unclear as hint:
+            await visit.reply(str(hint))
             return
-        session = await app.sessions.open(visit.person, item.address)
-        if command := table.parse(message.text):
+        if item.message.press:
+            await self._press(visit, item.message.press.data)
+            return
+        session = await app.sessions.open(person, item.address)
+        if command := table.parse(item.message.text):
             await self._command(visit, session, *command)
         else:
             await self._message(visit, session)
+
+    async def _read_typed_code(self, item: Item) -> None:
+        limits = self._app.channels[item.channel].adapter.limits
+        if limits.typed_codes and not (item.message.press or item.message.attachments):
+            press = await typed_codes.as_press(self._app.database, item.address, item.message.text)
+            if press:
+                item.message = replace(item.message, press=press, message_id="")
 
     async def _press(self, visit: Visit, data: str) -> None:
         kind, _, rest = data.partition(":")
@@ -88,6 +106,8 @@ class Router:
             await answer_approval(visit, choice, subject, self._app.approvals, self._app.lanes)
         elif kind == door.BUTTON_KIND:
             await self._app.door.press(visit, choice, subject)
+        elif kind == identity.BUTTON_KIND:
+            await identity.answer_link(self._app, visit, choice, subject)
         else:
             await visit.refuse_press(tr("This button is not valid."))
 

@@ -1,17 +1,20 @@
 """Sends one chat's messages in order, at the platform's pace. A slow chat delays no other."""
 
 import logging
+import time
 from collections import deque
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from sqlalchemy import null
 
-from bot.channel import Channel, ChatMoved, Held, Outgoing, Receipt, Refused, TryAgain
+from bot.channel import Channel, ChatMoved, File, Held, Outgoing, Receipt, Refused, TryAgain
+from bot.chat import allowance
+from bot.chat.letter import Letter
 from bot.chat.pacing import Pace
 from bot.chat.sessions import Address
-from bot.language import tr
+from bot.language import speaking, tr
 from bot.store.statements import Statement, update_by_id
 from bot.store.tables.messages import OUTBOX
 from bot.tasks import backoff
@@ -23,17 +26,8 @@ log = logging.getLogger(__name__)
 
 TRIES_AFTER_A_BUG = 3
 
-_FINISH = Statement(
-    update_by_id(OUTBOX, "message_id", "position", "refusal").values(message=null())
-)
-
-
-class Letter(NamedTuple):
-    """An unsent outbox row."""
-
-    id: int
-    message: Outgoing
-    edits: int | None
+_RECORD = ("message_id", "position", "refusal", "unconfirmed_at")
+_FINISH = Statement(update_by_id(OUTBOX, *_RECORD).values(message=null()))
 
 
 class Sender:
@@ -47,6 +41,7 @@ class Sender:
         self._pace = Pace(limits.per_private_chat if address.private else limits.per_group)
         self._running = False
         self._released = False
+        self._last_major = 0
 
     def put(self, letter: Letter) -> None:
         self.queue.append(letter)
@@ -73,24 +68,31 @@ class Sender:
     async def _drain(self) -> None:
         try:
             while self.queue:
-                letter = self.queue[0]
                 self._released = False
                 try:
-                    outcome = await self._deliver(letter)
+                    letters, message = await self._next()
+                    with speaking(letters[0].language):
+                        outcome = await self._deliver(await self._addressed(letters, message))
+                        # Recorded before the next is sent, so a crash repeats one message at most.
+                        await self._finish(letters, outcome)
                 except Held:
                     if not self._released:
                         self._outbox.hold(self)
                         return
                 except ChatMoved as moved:
                     await self._outbox.forward(self, moved.new_chat)
-                else:
-                    # Recorded before the next is sent, so a crash repeats one message at most.
-                    await self._finish(letter, outcome)
         finally:
             self._running = False
 
-    async def _deliver(self, letter: Letter) -> Receipt | Refused:
-        message = await self._addressed(letter)
+    async def _next(self) -> tuple[list[Letter], Outgoing]:
+        if not self.adapter.limits.metered:
+            return [self.queue[0]], self.queue[0].message
+        left = await allowance.sends_left(self._outbox.database, *self.address[:2])
+        if chosen := allowance.choose(self.queue, left, self._last_major, self.adapter.fits):
+            return chosen
+        raise Held("the allowance is spent or reserved")
+
+    async def _deliver(self, message: Outgoing) -> Receipt | Refused:
         waits, bugs = backoff(), 0
         while True:
             try:
@@ -109,32 +111,49 @@ class Sender:
                     return Refused(tr("an internal error"))
                 self._pace.pause(next(waits))
 
-    async def _addressed(self, letter: Letter) -> Outgoing:
-        message = letter.message
-        if letter.edits and (shown := await self._outbox.shown_as(letter.edits, message.chat)):
-            return replace(message, replaces=shown[0])
-        if message.file:  # the data folder may have moved since the row was written
-            path = self._outbox.spool / Path(message.file.path).name
-            return replace(message, file=replace(message.file, path=str(path)))
-        return message
+    async def _addressed(self, letters: list[Letter], message: Outgoing) -> Outgoing:
+        changes: dict[str, object] = {"id": f"{letters[0].id:x}-{letters[-1].id:x}"}
+        edits = letters[-1].edits
+        if edits and (shown := await self._outbox.shown_as(edits, message.chat)):
+            changes["replaces"] = shown[0]
+        if message.file:
+            changes["file"] = replace(message.file, path=str(self._spooled(message.file)))
+        if not self.adapter.limits.buttons:
+            changes["buttons"] = ()
+        return replace(message, **changes)
 
-    async def _finish(self, letter: Letter, outcome: Receipt | Refused) -> None:
+    async def _finish(self, letters: list[Letter], outcome: Receipt | Refused) -> None:
         transaction = self._outbox.database.transaction()
-        file = letter.message.file
-        if isinstance(outcome, Receipt):
-            shown = {"message_id": outcome.message_id, "position": outcome.position}
-            transaction.add(_FINISH(id=letter.id, refusal=None, **shown))
-        else:
+        last = letters[-1].message
+        for letter in letters:
+            transaction.add(_FINISH(id=letter.id, **_record_of(outcome)))
+        if isinstance(outcome, Refused):
             log.warning("%s refused a message: %s", self.address.channel, outcome)
-            unseen = {"message_id": None, "position": None}
-            transaction.add(_FINISH(id=letter.id, refusal=str(outcome), **unseen))
-            if file:
-                notice = tr("I could not send {name}: {reason}", name=file.name, reason=outcome)
-                to = self.address._replace(thread=letter.message.thread)
-                self._outbox.post(transaction, to, notice)
+            if last.file:
+                notice = tr(
+                    "I could not send {name}: {reason}", name=last.file.name, reason=outcome
+                )
+                self._outbox.post(transaction, self.address._replace(thread=last.thread), notice)
+        elif self.adapter.limits.metered:
+            allowance.spend(transaction, *self.address[:2])
         await transaction.commit()
-        self.queue.popleft()
-        if file:
-            (self._outbox.spool / Path(file.path).name).unlink(missing_ok=True)
-        if letter.message.buttons:
+        for letter in letters:
+            self.queue.remove(letter)
+            self._last_major = self._last_major if letter.minor else letter.id
+        if last.file:
+            self._spooled(last.file).unlink(missing_ok=True)
+        if last.buttons:
             self._outbox.on_buttons_shown()
+
+    def _spooled(self, file: File) -> Path:
+        """The data folder may have moved since the row was written."""
+        return self._outbox.spool / Path(file.path).name
+
+
+def _record_of(outcome: Receipt | Refused) -> dict[str, object]:
+    if isinstance(outcome, Refused):
+        return dict.fromkeys(_RECORD) | {"refusal": str(outcome)}
+    unconfirmed_at = None if outcome.confirmed else time.time()
+    return dict(
+        zip(_RECORD, (outcome.message_id, outcome.position, None, unconfirmed_at), strict=True)
+    )

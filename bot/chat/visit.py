@@ -2,6 +2,7 @@
 
 import contextlib
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from bot.channel import ChannelError
@@ -37,12 +38,24 @@ class Visit:
         await self.transaction.commit()
 
     def acknowledge(self, text: str, *, accepted: bool) -> None:
-        """Tell a presser what came of it, once it is committed."""
-        self.transaction.then(lambda: self.outbox.tasks.spawn(self._acknowledge(text, accepted)))
+        """Tell a presser what came of it, once it is committed, if the platform has a way."""
+        if self._has_toasts:
+            tell = partial(self._acknowledge, text, accepted)
+            self.transaction.then(lambda: self.outbox.tasks.spawn(tell()))
 
     async def refuse_press(self, reason: str) -> None:
         self.acknowledge(reason, accepted=False)
-        await self.end()
+        await (self.end() if self._has_toasts else self.reply(reason))
+
+    async def settle_prompt(self, question: str, outcome: str) -> None:
+        """Replace the message whose button was pressed."""
+        self.acknowledge(outcome, accepted=True)
+        text = f"{question}\n\n{outcome}".strip()
+        await self.reply(text, replaces=self.item.message.message_id, outcome=outcome)
+
+    @property
+    def _has_toasts(self) -> bool:
+        return self.outbox.channels[self.item.channel].adapter.limits.toasts
 
     async def _acknowledge(self, text: str, accepted: bool) -> None:
         adapter = self.outbox.channels[self.item.channel].adapter

@@ -11,7 +11,7 @@ async def invite(context: Context) -> None:
     text = tr(
         "Give this code to one person, who sends it to me within {days} days:\n\n`{code}`",
         days=invites.DAYS_VALID,
-        code=invites.create(context.transaction, Role.MEMBER),
+        code=invites.create(context.transaction, invites.Invite(Role.MEMBER)),
     )
     await context.reply(text, markdown=True)
 

@@ -22,14 +22,16 @@ async def show(context: Context) -> None:
         tr("Tokens today: {spent}", spent=f"{allowance.spent:,}{cap}"),
         tr("Sandbox: {state}", state=sandbox.detail if detailed else sandbox.backend or tr("off")),
         tr("Running now: {n}", n=len(app.lanes.running(session))),
-        *(_health(connection, detailed) for connection in app.channels.values()),
+        *[await _health(connection, detailed) for connection in app.channels.values()],
     ]
     await context.reply("\n".join(lines))
 
 
-def _health(connection: Connection, detailed: bool) -> str:
+async def _health(connection: Connection, detailed: bool) -> str:
     facts = [tr("down") if connection.problem else tr("up")]
     if detailed:
-        held = connection.outbox.held(connection.name)
+        held = connection.app.outbox.held(connection.name)
+        unsure = await connection.app.outbox.unconfirmed_today(connection.name)
         facts += [connection.problem or "", connection.note, tr("{n} held", n=held) if held else ""]
+        facts.append(tr("{n} unconfirmed in the last day", n=unsure) if unsure else "")
     return f"{connection.name}: {' · '.join(filter(None, facts))}"

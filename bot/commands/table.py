@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bot.channel import CommandHelp
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import admin, conversation, personas, status, workspace
+from bot.commands import admin, conversation, identity, personas, status, workspace
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -49,6 +49,10 @@ COMMANDS = {
         Command("save", "As a file's caption: store it without asking the model", workspace.save),
         Command("personas", "List the personas", personas.show_all),
         Command("persona [NAME]", "Show the persona; admins can switch it", personas.switch),
+        Command(
+            "language [en|zh]", "Choose the language of my own messages", identity.choose_language
+        ),
+        Command("link [CODE|off]", "Join your accounts on different apps", identity.link),
         Command("invite", "Make a code that lets one person in", admin.invite, True, True),
         Command("config", "Show the settings, with secrets hidden", admin.config, True, True),
     )

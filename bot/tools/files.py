@@ -43,5 +43,7 @@ async def send_file(turn: Turn, path: str) -> str:
     copy = turn.outbox.spool_path()
     limit = turn.outbox.channels[to.channel].adapter.limits.max_file_out
     size = await turn.sandbox.workspace.copy_out(path, copy, limit)
-    turn.outbox.post_file(turn.transaction, to, File(PurePosixPath(path).name, str(copy)))
+    turn.outbox.post_file(
+        turn.transaction, to, File(PurePosixPath(path).name, str(copy)), minor=True
+    )
     return f"Sent {path} ({size:,} bytes)."

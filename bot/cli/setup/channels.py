@@ -2,6 +2,7 @@
 
 from aiohttp import ClientSession
 from pydantic import BaseModel, SecretStr
+from pydantic.fields import FieldInfo
 
 from bot.cli import checks
 from bot.cli.setup.questions import ask, confirm, save
@@ -46,10 +47,17 @@ async def _connect(
 
 async def _ask_required(model: type[BaseModel]) -> dict[str, str] | None:
     values = {}
-    for name in required_fields(model):
-        field = model.model_fields[name]
+    for name, field in _asked_fields(model).items():
         question = f"{(field.description or name).rstrip('.')} (Enter skips)"
-        values[name] = await ask(question, secret=field.annotation is SecretStr)
-        if not values[name]:
+        values[name] = await ask(question, secret=field.annotation in (SecretStr, SecretStr | None))
+        if not values[name] and field.is_required():
             return None
-    return values
+    return {name: value for name, value in values.items() if value}
+
+
+def _asked_fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    return {
+        name: field
+        for name, field in model.model_fields.items()
+        if field.is_required() or field.json_schema_extra == {"ask": True}
+    }

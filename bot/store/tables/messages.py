@@ -34,6 +34,7 @@ class OutboxRow(SQLModel, table=True):
     message: str | None  # cleared once it is sent or refused
     edits: int | None = Field(sa_type=BigInteger)  # the row whose message this one replaces
     minor: int  # it may wait, if sends are scarce
+    language: str
     message_id: str | None
     position: int | None = Field(sa_type=BigInteger)
     refusal: str | None
