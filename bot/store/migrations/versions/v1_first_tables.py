@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("message", sa.String(), nullable=True),
         sa.Column("edits", sa.BigInteger(), nullable=True),
         sa.Column("minor", sa.Integer(), nullable=False),
+        sa.Column("language", sa.String(), nullable=False),
         sa.Column("message_id", sa.String(), nullable=True),
         sa.Column("position", sa.BigInteger(), nullable=True),
         sa.Column("refusal", sa.String(), nullable=True),
