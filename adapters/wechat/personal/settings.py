@@ -13,9 +13,9 @@ class PersonalSettings(BaseModel):
     cdn_url: str = Field(
         default="https://novac2c.cdn.weixin.qq.com/c2c", description="The server for files"
     )
-    allowed_hosts: list[str] = Field(
-        default=["*.weixin.qq.com", "*.wechat.com"],
-        description="Other hosts that WeChat may send the bot to, over HTTPS",
+    allowed_hosts: str = Field(
+        default="*.weixin.qq.com,*.wechat.com",
+        description="Other places that WeChat may send the bot to: HTTPS hosts, or whole origins",
     )
     channel_version: str = Field(
         default="2.4.9",
@@ -51,3 +51,18 @@ class PersonalSettings(BaseModel):
         if not (url.scheme in ("http", "https") and url.host):
             raise ValueError("give a whole address, starting with https://")
         return text.rstrip("/")
+
+    def allows(self, address: str) -> bool:
+        """Whether the bot may call an address that came from the server."""
+        try:
+            url = URL(address)
+            origin = url.origin()
+        except ValueError:
+            return False
+        entries = [self.api_url, self.cdn_url, *self.allowed_hosts.replace(",", " ").split()]
+        return url.user is None and any(
+            origin == URL(entry).origin()
+            if "://" in entry
+            else url.scheme == "https" and fnmatchcase(url.host or "", entry.lower())
+            for entry in entries
+        )
