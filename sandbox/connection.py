@@ -8,6 +8,10 @@ from typing import TypeVar
 import msgspec
 
 from sandbox.backend import Stream
+from sandbox.egress.policy import Verdict
+from sandbox.egress.proxy import Proxy
+from sandbox.egress.settings import EgressSettings
+from sandbox.egress.tunnels import Tunnels
 from sandbox.errors import SandboxError, one_line
 from sandbox.guest import frames
 
@@ -19,9 +23,14 @@ _CANCEL_SECONDS = 3
 _RESTARTS = "The workspace is kept, and the next command starts a new one."
 
 
+async def _bar(host: str) -> Verdict:
+    return Verdict.BAR
+
+
 class Connection:
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, proxy: Proxy | None = None) -> None:
         self._stream = stream
+        self._tunnels = Tunnels(self._send, (proxy or Proxy(EgressSettings(), _bar)).serve)
         self._number = 0
         self._waiting: dict[int, asyncio.Future[tuple[int, bytes] | None]] = {}
         self._ready = self._expect()
@@ -109,9 +118,12 @@ class Connection:
         try:
             while data := await self._stream.read():
                 for kind, number, payload in decoder.feed(data):
-                    if kind not in (frames.RESULT, frames.ERROR) or number not in self._waiting:
+                    if kind >= frames.OPEN:
+                        self._tunnels.take(kind, number, payload)
+                    elif kind in (frames.RESULT, frames.ERROR) and number in self._waiting:
+                        self._waiting.pop(number).set_result((kind, payload))
+                    else:
                         raise frames.FrameError("an answer to no request")
-                    self._waiting.pop(number).set_result((kind, payload))
         except (frames.FrameError, OSError, EOFError) as error:
             log.warning("The stream of a runner broke: %s", error)
         finally:
@@ -122,6 +134,7 @@ class Connection:
         self._listener.cancel()
         await asyncio.wait([self._listener])
         try:
+            await self._tunnels.close()
             await self._stream.close()
         finally:
             while self._waiting:

@@ -6,7 +6,14 @@ import struct
 
 # A request's answer and its cancellation carry the number of that request.
 REQUEST, CANCEL, RESULT, ERROR = range(1, 5)
+# These carry the number of a connection, which the runner opens. Each side may send WINDOW bytes
+# of DATA, and more as CREDIT comes back. The bot ends every connection, with a CLOSE or a RESET.
+OPEN, DATA, CREDIT, CLOSE, RESET = range(5, 10)
+PING = 10  # The runner sends it back.
 MAX_PAYLOAD = 16 * 1024 * 1024
+MAX_CONNECTIONS = 64
+WINDOW = 256 * 1024
+CHUNK = 64 * 1024
 _HEADER = struct.Struct("!BII")
 
 
@@ -20,6 +27,10 @@ def encode(kind: int, number: int, payload: bytes = b"") -> bytes:
     return _HEADER.pack(kind, number, len(payload)) + payload
 
 
+def count(size: int) -> bytes:
+    return size.to_bytes(4, "big")
+
+
 class Decoder:
     """Turns a stream, cut anywhere, into (kind, number, payload). Holds one frame at most."""
 
@@ -31,7 +42,7 @@ class Decoder:
         frames = []
         while len(self._buffer) >= _HEADER.size:
             kind, number, size = _HEADER.unpack_from(self._buffer)
-            if not REQUEST <= kind <= ERROR or size > MAX_PAYLOAD:
+            if not REQUEST <= kind <= PING or size > MAX_PAYLOAD:
                 raise FrameError("not a frame")
             end = _HEADER.size + size
             if len(self._buffer) < end:

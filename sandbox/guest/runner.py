@@ -6,6 +6,7 @@ input, whatever became of the bot.
 
 from __future__ import annotations
 
+import _socket
 import json
 import os
 import select
@@ -21,6 +22,7 @@ from .paths import Refused
 
 _WATCH_SECONDS = 0.05
 _PR_SET_DUMPABLE = 4
+_PROXY = ("127.0.0.1", 61080)  # Above the ports that Linux hands out.
 _FILE_TOOLS: dict[str, Callable[..., str]] = {
     "read": files.read,
     "write": files.write,
@@ -44,6 +46,7 @@ class Runner:
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self._on_readable(wakeup, self._reap)
+        self._on_readable(_listen_as_proxy(), self._start_relay)
 
     def serve(self) -> None:
         watched = time.monotonic()
@@ -72,8 +75,17 @@ class Runner:
         for kind, number, payload in self._decoder.feed(data):
             if kind == frames.REQUEST:
                 self._begin(number, payload)
+            elif kind != frames.CANCEL:
+                self._relay.take(kind, number, payload)
             elif self._command and self._command.number == number:
                 self._command.kill()
+
+    def _start_relay(self, listener: int) -> None:
+        from .relay import Relay  # Most sandboxes never connect, and it would slow their start.
+
+        self._poll.unregister(listener)
+        self._relay = Relay(listener, _send_frame)
+        self._on_readable(self._relay.poll.fileno(), self._relay.step)
 
     def _begin(self, number: int, payload: bytes) -> None:
         request = json.loads(payload)
@@ -126,9 +138,23 @@ class Runner:
 
 
 def _send(kind: int, number: int, value: object) -> None:
-    payload = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+    _send_frame(kind, number, json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _send_frame(kind: int, number: int, payload: bytes) -> None:
     sys.stdout.buffer.write(frames.encode(kind, number, payload))
     sys.stdout.buffer.flush()
+
+
+def _listen_as_proxy() -> int:
+    listener = _socket.socket()  # Importing `socket` takes milliseconds.
+    listener.bind(_PROXY)
+    listener.listen(1024)
+    url = "http://{}:{}".format(*_PROXY)
+    local = "localhost,127.0.0.1,::1,0.0.0.0"
+    for name, value in (("http_proxy", url), ("https_proxy", url), ("no_proxy", local)):
+        os.environ[name] = os.environ[name.upper()] = value
+    return listener.detach()
 
 
 def _forbid_tracing() -> None:

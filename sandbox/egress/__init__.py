@@ -1,0 +1,1 @@
+"""How HTTP and HTTPS leave a sandbox that has no network."""
