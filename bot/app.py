@@ -9,6 +9,7 @@ from bot import http
 from bot.agent.approvals import Approvals
 from bot.agent.budget import Budget
 from bot.agent.gate import Gate
+from bot.agent.hosts import Hosts
 from bot.agent.journal import Journal
 from bot.agent.loop import Agent
 from bot.agent.model import Model, NoModel
@@ -60,15 +61,15 @@ class App:
         )
         self.alerts = Alerts(self.people, outbox)
         self.door = Door(database, self.people, outbox, self.alerts)
-        self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox")
+        self.hosts = Hosts(database, sessions)
+        self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox", self.hosts.may_reach)
         self.registry = Registry(self.sandboxes)
         self.approvals = approvals = Approvals(database, sessions, outbox, limits.approval_hours)
         self.budget = Budget(database, limits.daily_tokens, zone)
         model = Model(settings.model, client, self.budget, secrets)
         self.agent = Agent(model, Gate(self.registry, approvals), personas, limits.steps)
-        self.lanes = Lanes(
-            self.agent, Journal(database), approvals, outbox, self.sandboxes, tasks, zone
-        )
+        self.journal = Journal(database)
+        self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
         self.inbox = Inbox(database, Router(self).put)
 
@@ -111,6 +112,7 @@ class App:
         except (NoModel, ModelError) as error:
             self.notices.append(str(error) or HOW_TO_CONNECT)
         sandbox = await self.registry.sandbox_status()
+        self.tasks.spawn(self.sandboxes.clean_up())
         if not sandbox.backend:
             self.notices.append(f"Tools are off, as there is no sandbox. {sandbox.detail}")
         if claim:

@@ -5,6 +5,7 @@ from collections import deque
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import bindparam, select
 
 from bot.cache import Cache
@@ -38,8 +39,11 @@ class Started(Struct, tag="started"):
     pass
 
 
-class Returned(Struct, tag="returned"):
+class Returned(Struct, tag="returned", omit_defaults=True):
     text: str
+    # Calls that the bot itself makes next, to ask about what this one did. The model never sees
+    # them as calls: their results are added to this one's.
+    follow_ups: tuple[ToolCall, ...] = ()
 
 
 class Ended(Struct, tag="ended"):
@@ -80,6 +84,8 @@ class History:
         self.calls: deque[ToolCall] = deque()  # without a result
         self.approval = ""  # asked for calls[0]
         self.started = False  # calls[0] began to run
+        self.follow_ups = 0  # how many of the first calls are the bot's own
+        self.turn_key = ""  # the same for a whole turn, across approvals and restarts
         self._sequence = start
         self._turns: list[tuple[int, int, int]] = []  # where each began: sequence, message, size
 
@@ -95,7 +101,7 @@ class History:
             case Said(message) if message.role == "user":
                 self._turns.append((self._sequence, len(self.messages), self.size))
                 self.messages.append(message)
-                self.in_turn, self.steps = True, 0
+                self._begin_turn()
             case Said(message):
                 self.messages.append(message)
                 self.calls.extend(message.calls)
@@ -103,20 +109,36 @@ class History:
                 self.steps += 1
             case Ordered(call):
                 self.calls.append(call)
-                self.in_turn = self.ordered = True
+                self.ordered = True
+                self._begin_turn()
             case Asked(approval):
                 self.approval = approval
             case Started():
                 self.approval, self.started = "", True
-            case Returned(text):
-                self.messages.append(Message("tool", text, call_id=self.calls.popleft().id))
-                self.approval, self.started = "", False
+            case Returned():
+                self._take_result(entry)
             case Retried():
-                self.in_turn, self.steps = True, 0
+                self._begin_turn()
             case Ended():
                 self.in_turn = False
         self._sequence += 1
         self.size += size
+
+    def _begin_turn(self) -> None:
+        self.in_turn, self.steps = True, 0
+        self.turn_key = f"{self.conversation}-{self._sequence}"
+
+    def _take_result(self, result: Returned) -> None:
+        call = self.calls.popleft()
+        if self.follow_ups:
+            self.follow_ups -= 1
+            first = self.messages[-1]
+            self.messages[-1] = replace(first, text=f"{first.text}\n[{result.text}]")
+        else:
+            self.messages.append(Message("tool", result.text, call_id=call.id))
+        self.calls.extendleft(reversed(result.follow_ups))
+        self.follow_ups += len(result.follow_ups)
+        self.approval, self.started = "", False
 
     def shorten(self, transaction: Transaction) -> bool:
         """Hide about the older half from the model, in whole turns. False if only one is left.

@@ -1,16 +1,18 @@
 """One stretch of work in a conversation: from a message or a press, to an answer or a prompt."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bot.agent.journal import Ended, Entry, History, Returned
 from bot.agent.stopping import StopSwitch
 from bot.channel import Button, Speaker
 from bot.chat.activity import Activity
 from bot.chat.inbox import Item
-from bot.chat.outbox import Outbox
 from bot.chat.sessions import Conversation
 from sandbox.manager import Sandbox
+
+if TYPE_CHECKING:
+    from bot.app import App
 
 INTERRUPTED = "Interrupted, outcome unknown. Check what happened before trying it again."
 
@@ -20,28 +22,29 @@ class Turn:
 
     def __init__(
         self,
+        app: "App",
         conversation: Conversation,
         history: History,
         items: Sequence[Item],
-        outbox: Outbox,
-        sandbox: Sandbox,
         stop: StopSwitch,
-        speaker: Speaker,
     ) -> None:
         """`items` is the lane's own list, which grows while the turn runs."""
+        self.app = app
         self.conversation = conversation
         self.session = conversation.session
         self.history = history
-        self.outbox = outbox
-        self.sandbox = sandbox
+        self.outbox = outbox = app.outbox
         self.stop = stop
         self.transaction = outbox.database.transaction()
         self._items = items
-        self._speaker = speaker
         self._fresh: list[Item] = []  # taken since the last commit
         self.activity = Activity(
             outbox, conversation.address, self._heading, history.preview, self._remember_preview
         )
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.app.sandboxes.session(str(self.session.id))
 
     def take(self, items: Sequence[Item]) -> None:
         """This turn answers them."""
@@ -53,7 +56,8 @@ class Turn:
     def skip_calls(self, reason: str) -> None:
         """Every call needs a result, or providers refuse the history from then on."""
         while self.history.calls:
-            self.record(Returned(INTERRUPTED if self.history.started else f"Not run: {reason}"))
+            verdict = "Left as it is" if self.history.follow_ups else "Not run"
+            self.record(Returned(INTERRUPTED if self.history.started else f"{verdict}: {reason}"))
 
     async def say(
         self, text: str, *, markdown: bool = False, minor: bool = True, **ending: Any
@@ -102,7 +106,8 @@ class Turn:
         return [item for item in self._items if item.conversation] + self._fresh
 
     def _heading(self) -> dict[str, Any]:
-        return {"reply_to": self._reply_to(), "speaker": self._speaker}
+        persona = self.app.agent.persona_of(self.session)
+        return {"reply_to": self._reply_to(), "speaker": Speaker(persona.name, persona.avatar)}
 
     def _reply_to(self) -> str:
         """In a group, a reply shows whose message it answers."""

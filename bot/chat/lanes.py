@@ -3,37 +3,35 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import tzinfo
 from functools import partial
+from typing import TYPE_CHECKING
 
-from bot.agent.approvals import Approvals, Outcome
-from bot.agent.journal import Ended, Journal, Ordered, Retried, Said
-from bot.agent.loop import Agent
+from bot.agent.approvals import Outcome
+from bot.agent.journal import Ended, Retried, Said
 from bot.agent.prompt import user_text
 from bot.agent.stopping import Stopped, StopSwitch
 from bot.agent.turn import Turn
-from bot.channel import Speaker
 from bot.chat.inbox import Item
-from bot.chat.outbox import Outbox
 from bot.chat.sessions import Conversation, Session
 from bot.chat.uploads import store_uploads
 from bot.language import speaking, tr
-from bot.models.exchange import Message, ToolCall
+from bot.models.exchange import Message
 from bot.store.database import despite_conflicts
-from bot.tasks import Tasks
-from sandbox.manager import Sandboxes
+from sandbox.errors import SandboxError
+
+if TYPE_CHECKING:
+    from bot.app import App
 
 log = logging.getLogger(__name__)
 
 EXPIRY_CHECK_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Order:
-    """A command's work, done without the model: store its files, then make this call if any."""
-
-    call: ToolCall | None = None
+# A command's slow work, which takes the place of asking the model. It finishes the turn, or
+# records a call for the gate.
+Order = Callable[[Turn, Item], Awaitable[None]]
 
 
 @dataclass
@@ -52,16 +50,10 @@ class Lane:
         return [item for item in self.items if not (item.conversation or item.closed)]
 
 
-@dataclass
 class Lanes:
-    agent: Agent
-    journal: Journal
-    approvals: Approvals
-    outbox: Outbox
-    sandboxes: Sandboxes
-    tasks: Tasks
-    zone: tzinfo
-    _lanes: dict[int, Lane] = field(default_factory=dict)
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self._lanes: dict[int, Lane] = {}
 
     def put(self, conversation: Conversation, item: Item, order: Order | None = None) -> None:
         lane = self._lanes.get(conversation.id)
@@ -97,20 +89,20 @@ class Lanes:
     async def keep_expiring(self) -> None:
         while True:
             await despite_conflicts(self._expire)
-            await asyncio.sleep(min(EXPIRY_CHECK_SECONDS, self.approvals.hours * 3600))
+            await asyncio.sleep(min(EXPIRY_CHECK_SECONDS, self._app.approvals.hours * 3600))
 
     async def _expire(self) -> None:
-        if overdue := await self.approvals.overdue():
-            transaction = self.outbox.database.transaction()
+        if overdue := await self._app.approvals.overdue():
+            transaction = self._app.database.transaction()
             for approval in overdue:
-                self.approvals.decide(transaction, approval, Outcome.EXPIRED, None)
+                self._app.approvals.decide(transaction, approval, Outcome.EXPIRED, None)
             await transaction.commit()
             self.wake_parked()
 
     def _wake(self, lane: Lane) -> None:
         lane.has_news = True
         if lane.task is None:
-            lane.task = self.tasks.spawn(self._drive(lane))
+            lane.task = self._app.tasks.spawn(self._drive(lane))
 
     async def _drive(self, lane: Lane) -> None:
         try:
@@ -138,31 +130,27 @@ class Lanes:
                 if not turn.history.in_turn:
                     await self._begin(turn, lane)
                 if turn.history.in_turn:
-                    await self.agent.run(turn)
+                    await self._app.agent.run(turn)
             lane.has_news |= bool(lane.waiting)
         except BaseException:
-            self.journal.forget(lane.conversation.id)  # it may be ahead of the database
+            self._app.journal.forget(lane.conversation.id)  # it may be ahead of the database
             raise
 
     async def _new_turn(self, lane: Lane) -> Turn:
-        conversation = lane.conversation
-        history = await self.journal.load(conversation.id)
-        sandbox = self.sandboxes.session(str(conversation.session.id))
-        persona = self.agent.persona_of(conversation.session)
-        speaker = Speaker(persona.name, persona.avatar)
-        return Turn(conversation, history, lane.items, self.outbox, sandbox, lane.stop, speaker)
+        history = await self._app.journal.load(lane.conversation.id)
+        return Turn(self._app, lane.conversation, history, lane.items, lane.stop)
 
     async def _is_parked(self, turn: Turn, lane: Lane) -> bool:
         """Whether a prompt is still open. One that lapsed ends its turn here."""
-        approval = turn.history.approval and await self.approvals.find(turn.history.approval)
+        approval = turn.history.approval and await self._app.approvals.find(turn.history.approval)
         if not approval:
             return False
         outcome = approval.outcome
         if outcome is None:
-            if not await self.approvals.is_overtaken(approval, lane.waiting):
+            if not await self._app.approvals.is_overtaken(approval, lane.waiting):
                 return True
             outcome = Outcome.WITHDRAWN
-            self.approvals.decide(turn.transaction, approval, outcome, None)
+            self._app.approvals.decide(turn.transaction, approval, outcome, None)
         if outcome in (Outcome.WITHDRAWN, Outcome.EXPIRED):
             turn.skip_calls(f"the request for approval was {outcome}. Words are not approval.")
             turn.record(Ended())
@@ -176,23 +164,15 @@ class Lanes:
             await turn.rest()
             return
         turn.take(items)
-        items = [item for item in items if not item.retry]
-        if not items:
-            await _retry(turn)
-            return
-        paths, failures = await store_uploads(turn, items)
-        if lane.order and not lane.order.call:
-            saved = [tr("Saved {path}", path=path) for path in paths]
-            await turn.finish("\n".join(saved + failures))
-            return
-        if failures:
-            await turn.say("\n".join(failures))
-        if lane.order and lane.order.call:
-            turn.record(Ordered(lane.order.call))
-        else:
-            notes = [f"File saved as /workspace/{path}" for path in paths] + failures
-            text = user_text([item.message for item in items], notes, self.zone)
+        spoken = [item for item in items if not item.retry]
+        if lane.order:
+            await _carry_out(lane.order, turn, items[0])
+        elif spoken:
+            notes = await store_uploads(turn, spoken)
+            text = user_text([item.message for item in spoken], notes, self._app.settings.zone)
             turn.record(Said(Message("user", text)))
+        else:
+            await _retry(turn)
 
     async def _give_up(self, lane: Lane) -> None:
         """After a bug of ours: leave a history that still works, and block nothing."""
@@ -200,6 +180,15 @@ class Lanes:
         turn.take(lane.waiting)
         turn.skip_calls("an internal error ended the turn.")
         await turn.finish(tr("Something went wrong on my side. Please try again."))
+
+
+async def _carry_out(order: Order, turn: Turn, item: Item) -> None:
+    try:
+        await order(turn, item)
+    except SandboxError as error:
+        await turn.finish(str(error))
+    except Stopped:
+        await turn.rest()
 
 
 async def _retry(turn: Turn) -> None:

@@ -20,3 +20,8 @@ def visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    """A file's name may hold a line break, and so pass for two."""
+    return visible(text).replace("\n", "\\n")

@@ -18,6 +18,7 @@ from personas.loader import DEFAULT_PERSONA
 _IN_CHAT = (SESSION.c.channel == bindparam("channel")) & (SESSION.c.chat == bindparam("chat"))
 _ADD = Statement(insert_new(SESSION))
 _FIND = Statement(select(SESSION).where(_IN_CHAT, SESSION.c.person == bindparam("person")))
+_BY_ID = Statement(select(SESSION).where(SESSION.c.id == bindparam("id")))
 _ALL_IN_CHAT = Statement(select(SESSION).where(_IN_CHAT))
 _SET = {name: Statement(update_by_id(SESSION, name)) for name in ("chat", "persona", "mode")}
 _SET_ALLOWED = Statement(
@@ -113,6 +114,10 @@ class Sessions:
             _FIND(channel=address.channel, chat=address.chat, person=person.id)
         )
         return await self._load(row) if row else None
+
+    async def by_id(self, session_id: int) -> Session:
+        (row,) = await self._database.fetch(_BY_ID(id=session_id))
+        return await self._load(row)
 
     def change(self, transaction: Transaction, session: Session, name: str, value: Any) -> None:
         transaction.add(_SET[name](id=session.id, **{name: value}))

@@ -15,7 +15,15 @@ from sandbox.errors import SandboxError
 RETRIES = 4
 
 
-async def store_uploads(turn: Turn, items: Sequence[Item]) -> tuple[list[str], list[str]]:
+async def store_uploads(turn: Turn, items: Sequence[Item]) -> list[str]:
+    """Tells the person of any file that could not be stored. Returns notes for the model."""
+    paths, failures = await try_to_store(turn, items)
+    if failures:
+        await turn.say("\n".join(failures))
+    return [f"File saved as /workspace/{path}" for path in paths] + failures
+
+
+async def try_to_store(turn: Turn, items: Sequence[Item]) -> tuple[list[str], list[str]]:
     """Returns the paths of the stored files, and a line for each that could not be stored."""
     paths, failures = [], []
     for attachment in (a for item in items for a in item.message.attachments):

@@ -1,5 +1,6 @@
 """Steering a session: /new, /stop and /mode."""
 
+from bot.agent import hosts
 from bot.chat.sessions import Address, Mode, Session
 from bot.commands.context import Context, Refusal
 from bot.language import tr
@@ -31,7 +32,8 @@ async def mode(context: Context) -> None:
         raise Refusal(tr("Only an admin can set yolo, or another person's mode."))
     session = await _session_of(context, whose[0]) if whose else context.session
     context.app.sessions.change(context.transaction, session, "mode", chosen)
-    context.app.sessions.set_allowed(context.transaction, session, frozenset())
+    kept = frozenset(name for name in session.allowed if name.startswith(hosts.PREFIX))
+    context.app.sessions.set_allowed(context.transaction, session, kept)
     await context.reply(tr("The mode is now {mode}", mode=_explained(chosen)))
 
 
@@ -48,6 +50,6 @@ async def _session_of(context: Context, identity: str) -> Session:
 def _explained(mode: Mode) -> str:
     return {
         Mode.SAFE: tr("safe: I ask before every tool."),
-        Mode.DEFAULT: tr("default: I ask before anything dangerous."),
+        Mode.DEFAULT: tr("default: I ask before files are lost, and before reaching a new host."),
         Mode.YOLO: tr("yolo: I never ask."),
     }[mode]

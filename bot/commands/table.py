@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bot.channel import CommandHelp
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import admin, conversation, identity, personas, status, workspace
+from bot.commands import admin, conversation, hosts, identity, personas, status, workspace
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -47,6 +47,10 @@ COMMANDS = {
         Command("mode [safe|default|yolo]", "Show or set when I ask first", conversation.mode),
         Command("sh COMMAND", "Run a command in your sandbox", workspace.shell),
         Command("save", "As a file's caption: store it without asking the model", workspace.save),
+        Command("files [FOLDER]", "List your files", workspace.list_files),
+        Command("get PATH", "Get one of your files", workspace.get),
+        Command("undo", "Take back the last turn's changes to your files", workspace.undo),
+        Command("hosts", "List or revoke the hosts that your sandbox may reach", hosts.manage),
         Command("personas", "List the personas", personas.show_all),
         Command("persona [NAME]", "Show the persona; admins can switch it", personas.switch),
         Command(

@@ -1,25 +1,36 @@
 """Turning a typed function into a tool: its signature and docstring are its schema."""
 
 import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
 import msgspec
 
-from bot.models.exchange import ToolSchema
-
-ToolFunction = Callable[..., Coroutine[Any, Any, str]]
+from bot.agent.journal import Returned
+from bot.models.exchange import ToolCall, ToolSchema
 
 
 class Risk(Enum):
-    HARMLESS = auto()  # runs; in safe mode it asks, and can be allowed for the session
+    HARMLESS = auto()  # reads, or can be undone. Safe mode asks, and can allow it for the session
     DANGEROUS = auto()  # asks every time
 
 
 class ToolError(Exception):
     """Its text goes to the model, which can correct itself."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a person is asked. Only the title is Markdown."""
+
+    title: str
+    details: Mapping[str, Any]
+
+
+ToolFunction = Callable[..., Coroutine[Any, Any, str | Returned]]
+Questioner = Callable[..., Awaitable[Question]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +40,12 @@ class Tool:
     risk: Risk
     schema: ToolSchema
     arguments: type[msgspec.Struct]
+    question: Questioner | None
+    if_denied: str
+
+    def call(self, **arguments: Any) -> ToolCall:
+        """A call by the bot itself."""
+        return ToolCall("", self.schema.name, msgspec.json.encode(arguments).decode())
 
     def parse(self, written: str) -> dict[str, Any]:
         try:
@@ -38,8 +55,16 @@ class Tool:
         return msgspec.structs.asdict(parsed)
 
 
-def tool(pack: str, risk: Risk) -> Callable[[ToolFunction], Tool]:
-    """The function's first parameter is the Turn. The model supplies the others."""
+def tool(
+    pack: str,
+    risk: Risk,
+    question: Questioner | None = None,
+    if_denied: str = "Not run: it was denied.",
+) -> Callable[[ToolFunction], Tool]:
+    """The function's first parameter is the Turn. The model supplies the others.
+
+    `question` takes the same ones, and words a prompt that bare arguments would not explain.
+    """
 
     def build(function: ToolFunction) -> Tool:
         _, *parameters = inspect.signature(function).parameters.values()
@@ -52,6 +77,6 @@ def tool(pack: str, risk: Risk) -> Callable[[ToolFunction], Tool]:
         offered = {key: shape[key] for key in ("type", "properties", "required")}
         description = " ".join((function.__doc__ or "").split())
         schema = ToolSchema(function.__name__, description, offered)
-        return Tool(function, pack, risk, schema, arguments)
+        return Tool(function, pack, risk, schema, arguments, question, if_denied)
 
     return build
