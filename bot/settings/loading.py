@@ -8,9 +8,10 @@ from pydantic import BaseModel, ValidationError
 
 from bot.errors import StartupError
 from bot.settings.channels import TERMINAL, installed_channels
+from bot.settings.faults import faults_among
 from bot.settings.names import is_known
 from bot.settings.schema import HIDDEN, ConfiguredChannel, Settings
-from bot.settings.sources import Entry, Key, describe, read_entries, table_entries, variable
+from bot.settings.sources import GROUPS, Entry, Key, describe, read_entries, table_entries, variable
 
 log = logging.getLogger(__name__)
 
@@ -26,11 +27,16 @@ def load_settings(trying: Mapping[str, object] | None = None) -> Settings:
     tree: dict[str, Any] = {}
     for key, entry in entries.items():
         if entry.value is not None and is_known(key, entry):
-            section = tree.setdefault(key[0], {}) if len(key) == 2 else tree
+            section = tree
+            for name in key[:-1]:
+                section = section.setdefault(name, {})
             section[key[-1]] = entry.value
     tree.setdefault(TERMINAL, {})
     sections = {name: tree.pop(name) for name in installed_channels() if name in tree}
     settings = _validate(Settings, tree, (), entries)
+    for place, problem in faults_among(settings):
+        if problem:
+            raise _wrong(place, problem, entries)
     for name, values in sections.items():
         adapter = installed_channels()[name].load()
         required = required_fields(adapter.Settings)
@@ -53,17 +59,22 @@ def _validate(
         return model(**values)
     except ValidationError as invalid:
         error = invalid.errors()[0]
-    place = (*section, *map(str, error["loc"]))[:2]
+    place = (*section, *map(str, error["loc"]))
+    place = place[: 3 if place and place[0] in GROUPS else 2]
     if error["type"] == "missing":
         raise StartupError(f"{variable(place)} must be set too")
-    # One setting, or a whole section whose settings do not go together.
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    raise _wrong(place, problem, entries)
+
+
+def _wrong(place: Key, problem: str, entries: Mapping[Key, Entry]) -> StartupError:
+    """`place` is one setting, or a whole section whose settings do not go together."""
     blamed = {key: entry for key, entry in entries.items() if key[: len(place)] == place}
     names = ", ".join(describe(key, entry.file) for key, entry in blamed.items())
-    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     for key, entry in blamed.items():
         if key[-1].endswith(("key", "token", "secret", "password", "url")):
             problem = _without(str(entry.value), problem)
-    raise StartupError(" ".join(f"{names or variable(place)}: {problem}".splitlines()))
+    return StartupError(" ".join(f"{names or variable(place)}: {problem}".splitlines()))
 
 
 def _without(secret: str, text: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from bot.errors import StartupError
 from bot.settings.channels import installed_channels
-from bot.settings.schema import Settings, core_sections
+from bot.settings.schema import Settings, core_sections, named_sections
 from bot.settings.sources import Entry, Key, describe, variable
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,9 @@ _KUBERNETES_VALUE = re.compile(r"(tcp|udp)://")
 
 def is_known(key: Key, entry: Entry) -> bool:
     """Raises for a name that was surely meant as a setting, and warns of any other unknown."""
+    if key[0] in named_sections():
+        _check_named(key, entry)
+        return True
     section = _section(key[0])
     if section and len(key) == 2 and key[1] in section.model_fields:
         return True
@@ -36,6 +39,19 @@ def is_known(key: Key, entry: Entry) -> bool:
     return False
 
 
+def _check_named(key: Key, entry: Entry) -> None:
+    section = named_sections()[key[0]]
+    fields = section.model_fields if section else {}
+    if (len(key) == 3 and key[2] in fields) if section else len(key) == 2:
+        return
+    name = describe(key, entry.file)
+    if len(key) == 3 and (close := difflib.get_close_matches(key[2], fields, 1, 0.8)):
+        raise StartupError(f"{name} is not a setting. Did you mean {variable((*key[:2], *close))}?")
+    shape = variable((key[0], "<name>", "<setting>") if section else (key[0], "<name>"))
+    choices = f", with one of {', '.join(fields).upper()}" if section else ""
+    raise StartupError(f"{name} is not a setting. Write {shape}{choices}")
+
+
 def _section(name: str) -> type[BaseModel] | None:
     if point := installed_channels().get(name):
         model: type[BaseModel] = point.load().Settings
@@ -44,7 +60,8 @@ def _section(name: str) -> type[BaseModel] | None:
 
 
 def _closest(key: Key) -> Key | None:
-    plain: list[Key] = [(name,) for name in Settings.model_fields if name not in core_sections()]
+    nested = core_sections() | named_sections()
+    plain: list[Key] = [(name,) for name in Settings.model_fields if name not in nested]
     written = _letters(key)
     # Only the sections it resembles, so that no other adapter is imported.
     fields = [
@@ -57,6 +74,11 @@ def _closest(key: Key) -> Key | None:
     candidates = {_letters(candidate): candidate for candidate in (*plain, *fields)}
     if close := difflib.get_close_matches(written, candidates, 1, 0.85):
         return candidates[close[0]]
+    # As in ROLE__CHAT, ROLES_CHAT or BUDGET__TOTAL__DAILY_USD.
+    for name in named_sections():
+        slip = re.fullmatch(rf"{name.removesuffix('s')}s?_+(.+)", "__".join(key))
+        if slip and (key[0] not in core_sections() or "__" in slip[1]):
+            return name, slip[1]
     # In TOML, a top-level name written below a [section] lands inside it.
     return key[1:] if key[1:] in plain and _section(key[0]) else None
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from bot.settings.channels import installed_channels
-from bot.settings.schema import Settings, as_text, core_sections
+from bot.settings.schema import Settings, as_text, core_sections, named_sections
 from bot.settings.sources import Key, variable
 
 _TABLE = re.compile(r"^\| Variable \| Default .*\n(?:\|.*\n)*", re.MULTILINE)
@@ -20,7 +20,10 @@ def with_current_table(page: str) -> str:
         if point.dist and point.dist.name == "greenroom":
             sections[name] = point.load().Settings
     rows = ["| Variable | Default | Meaning |\n", "|---|---|---|\n"]
-    rows += [_row((n,), field) for n, field in Settings.model_fields.items() if n not in sections]
+    below = {n: ("<name>", "*") if inner else ("<name>",) for n, inner in named_sections().items()}
+    for name, field in Settings.model_fields.items():
+        if name not in sections:
+            rows.append(_row((name, *below.get(name, ())), field))
     for section, model in sections.items():
         rows += [_row((section, name), field) for name, field in model.model_fields.items()]
     return _TABLE.sub(lambda _: "".join(rows), page)
@@ -28,6 +31,7 @@ def with_current_table(page: str) -> str:
 
 def _row(key: Key, field: FieldInfo) -> str:
     default = "" if field.is_required() else as_text(field.get_default(call_default_factory=True))
+    default = "" if default == "{}" else default
     meaning = (field.description or "").replace("|", r"\|").rstrip(".") + "."
     if get_origin(field.annotation) is Literal:
         meaning += f" One of {', '.join(f'`{one}`' for one in get_args(field.annotation))}."

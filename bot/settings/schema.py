@@ -8,18 +8,20 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, get_args, get_origin
 from urllib.parse import quote, unquote
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import BaseModel, Field, SecretStr, field_validator
+from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource
 
+from bot.budget.caps import Caps
 from bot.channel import Channel
 from bot.chat.limits import LimitSettings
-from bot.models.settings import ModelSettings
+from bot.models.providers import PROVIDERS
+from bot.roles.settings import DEFAULT, Chain, PricedModel, resolve
 from bot.settings.channels import installed_channels
-from bot.settings.sources import Key, variable
+from bot.settings.sources import GROUPS, Key, variable
 from bot.web.settings import WebSettings
 from sandbox.settings import SandboxSettings
 
@@ -48,13 +50,29 @@ class Settings(BaseSettings):
     admins: frozenset[str] = Field(
         frozenset(), description="Comma-separated, as `telegram:42`. In TOML, also a list."
     )
+    owners: frozenset[str] = Field(
+        frozenset(), description="Who is the operator in chat apps, and may use their sign-in."
+    )
     access: Literal["invite", "open"] = Field(
         "invite", description="Whether an admin must let each new person in."
     )
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = Field(
         "INFO", description="The least severe messages that are logged."
     )
-    model: ModelSettings = Field(default_factory=ModelSettings)
+    model: PricedModel = Field(default_factory=PricedModel)
+    models: dict[str, PricedModel] = Field(
+        {}, description="A further model, with the same settings as `GREENROOM_MODEL__*`."
+    )
+    roles: dict[str, Chain] = Field(
+        {}, description="A role's models in order, comma-separated. See [roles](roles.md)."
+    )
+    provider_keys: dict[str, SecretStr] = Field(
+        {}, description="A provider's key, as `greenroom set-key` saves it."
+    )
+    budgets: dict[str, Caps] = Field(
+        {},
+        description="Caps in total, or on personas, schedules or one person: [budgets](budgets.md).",
+    )
     limits: LimitSettings = Field(default_factory=LimitSettings.model_construct)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     web: WebSettings = Field(default_factory=WebSettings.model_construct)
@@ -88,9 +106,9 @@ class Settings(BaseSettings):
         example = zones[close[0]] if close else "Europe/Lisbon"
         raise ValueError(f"there is no such time zone; use a name such as {example}")
 
-    @field_validator("admins", mode="before")
+    @field_validator("admins", "owners", mode="before")
     @classmethod
-    def _split_admins(cls, written: object) -> frozenset[str]:
+    def _split_people(cls, written: object) -> frozenset[str]:
         items = written if isinstance(written, list | set | frozenset) else [written]
         names = (name.strip() for item in items for name in str(item).split(","))
         return frozenset(_person(name) for name in names if name)
@@ -104,6 +122,29 @@ class Settings(BaseSettings):
     @classmethod
     def _upper_case(cls, written: object) -> str:
         return str(written).upper()
+
+    @model_validator(mode="after")
+    def _share_keys(self) -> Self:
+        """A key that is written once serves each of that provider's models at the same address."""
+        for model in self.written_models.values():
+            if not model.api_key and not model.base_url:
+                model.api_key = self._saved_keys.get(model.provider, model.api_key)
+            same = (model.provider, model.base_url) == (self.model.provider, self.model.base_url)
+            if not model.api_key and same:
+                model.api_key = self.model.api_key
+        return self
+
+    @property
+    def written_models(self) -> dict[str, PricedModel]:
+        return {DEFAULT: self.model, **self.models}
+
+    def model_called(self, reference: str) -> PricedModel | None:
+        return resolve(reference, self.written_models, self._saved_keys)
+
+    @property
+    def _saved_keys(self) -> dict[str, SecretStr]:
+        """As everywhere, the environment wins."""
+        return {name: key for name, key in self.provider_keys.items() if not usual_key(name)}
 
     @cached_property
     def channels(self) -> dict[str, ConfiguredChannel]:
@@ -122,7 +163,7 @@ class Settings(BaseSettings):
 
     def secrets(self) -> list[str]:
         """What must never be shown: each secret setting, and any password inside a URL."""
-        found = []
+        found = [usual_key(provider) for provider in PROVIDERS]
         for _, value in self._values():
             if isinstance(value, SecretStr):
                 value = value.get_secret_value()
@@ -140,10 +181,35 @@ class Settings(BaseSettings):
         values = {name: getattr(self, name) for name in type(self).model_fields}
         values |= {name: channel.settings for name, channel in self.channels.items()}
         for name, value in values.items():
-            if isinstance(value, BaseModel):
-                yield from (((name, key), getattr(value, key)) for key in type(value).model_fields)
-            else:
-                yield (name,), value
+            yield from _leaves((name,), value)
+
+
+def _leaves(key: Key, value: object) -> Iterator[tuple[Key, object]]:
+    if isinstance(value, BaseModel):
+        inner = {name: getattr(value, name) for name in type(value).model_fields}
+        if key[0] in GROUPS:
+            inner = {name: one for name, one in inner.items() if name in value.model_fields_set}
+    elif isinstance(value, dict):
+        inner = value
+    else:
+        yield key, value
+        return
+    for name, one in inner.items():
+        yield from _leaves((*key, name), one)
+
+
+def usual_key(provider: str) -> str:
+    row = PROVIDERS.get(provider)
+    return os.environ.get(row.key_variable, "").strip() if row else ""
+
+
+def named_sections() -> dict[str, type[BaseModel] | None]:
+    """The settings whose next level is a name. Under each name is a section, or else one value."""
+    return {
+        name: get_args(field.annotation)[1] if name in GROUPS else None
+        for name, field in Settings.model_fields.items()
+        if get_origin(field.annotation) is dict
+    }
 
 
 def core_sections() -> dict[str, type[BaseModel]]:
@@ -157,7 +223,9 @@ def core_sections() -> dict[str, type[BaseModel]]:
 def as_text(value: object) -> str:
     if isinstance(value, SecretStr):
         return HIDDEN if value else ""
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
+    if isinstance(value, set | frozenset):
         return ",".join(sorted(map(as_text, value)))
     text = "" if value is None else str(value)
     for pattern in _URL_PASSWORDS:
@@ -169,7 +237,7 @@ def _person(written: str) -> str:
     match = re.fullmatch(r"([A-Za-z][\w-]*)\s*:\s*([^\s@;\"'][^\s;\"']*)", written)
     if not match:
         raise ValueError(
-            "write each admin as channel:id, such as telegram:42 (the id, not the @name), "
+            "write each person as channel:id, such as telegram:42 (the id, not the @name), "
             "with commas between them"
         )
     channel = match[1].lower()

@@ -12,12 +12,15 @@ from bot.errors import StartupError
 
 PREFIX = "GREENROOM_"
 TOML_NAME = "greenroom.toml"
+GROUPS = ("models", "budgets")  # they hold sections, under names that the operator gives
 
 # What the model providers, the HTTP client and the Docker client read from the environment.
-_SHARED_NAME = re.compile(r"\w+_(API_KEY|BASE_URL|PROXY)|OLLAMA_HOST|DOCKER_\w+", re.IGNORECASE)
+_SHARED_NAME = re.compile(
+    r"\w+_(API_KEY|BASE_URL|PROXY)|OLLAMA_HOST|GITHUB_TOKEN|(AWS|DOCKER)_\w+", re.IGNORECASE
+)
 _QUOTES = ('""', "''", "“”", "‘’")
 
-Key = tuple[str, ...]  # ("access",) or ("model", "name")
+Key = tuple[str, ...]  # ("access",), ("model", "name") or ("models", "fast", "name")
 
 
 class Entry(NamedTuple):
@@ -68,11 +71,19 @@ def read_toml(file: Path) -> dict[str, Any]:
 def table_entries(table: Mapping[str, object], file: Path | None = None) -> dict[Key, Entry]:
     values: dict[Key, object] = {}
     for name, value in table.items():
-        if isinstance(value, dict):
-            values |= {(name.lower(), key.lower()): inner for key, inner in value.items()}
-        else:
-            values[_key(name)] = value
+        values |= _flattened(_key(name), value)
     return _entries(values, file)
+
+
+def _flattened(key: Key, value: object) -> dict[Key, object]:
+    if not isinstance(value, dict) or len(key) == _depth(key[0]):
+        return {key: value}
+    parts = (_flattened((*key, name.lower()), inner) for name, inner in value.items())
+    return {key: value for part in parts for key, value in part.items()}
+
+
+def _depth(first: str) -> int:
+    return 3 if first in GROUPS else 2
 
 
 def _read_variables() -> dict[Key, Entry]:
@@ -90,7 +101,8 @@ def _variable_entries(variables: Mapping[str, str], file: Path | None) -> dict[K
 
 
 def _key(name: str) -> Key:
-    return tuple(name.strip().lower().removeprefix(PREFIX.lower()).split("__", 1))
+    name = name.strip().lower().removeprefix(PREFIX.lower())
+    return tuple(name.split("__", _depth(name.partition("__")[0]) - 1))
 
 
 def _entries(values: Mapping[Key, object], file: Path | None) -> dict[Key, Entry]:

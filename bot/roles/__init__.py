@@ -1,0 +1,1 @@
+"""Which model serves each role, and the one entry for every call to a model."""
