@@ -26,7 +26,7 @@ async def test_turns_in_flight_are_each_answered_once(room):
 
 async def test_a_command_that_was_running_is_not_run_again(room, any_backend):
     await room.spawn()
-    await room.ana.asks("/mode yolo")
+    await room.ana.asks("/start")
     room.model.will(call("shell", command="echo ran >> log; sleep 60"), say("I will check."))
     room.ana.says("go")
     await eventually((room.ana.workspace / "log").exists)

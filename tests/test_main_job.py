@@ -21,7 +21,6 @@ async def test_a_file_is_analysed_and_then_deleted_across_a_crash(room, docker_b
         call("shell", command=ANALYSIS), call("send_file", path="totals.csv"), say("North leads.")
     )
     ben.sends("sales.csv", SALES, "Totals by region, please")
-    await ben.presses("Approve", await ben.is_asked("csv.DictReader"))
     assert await ben.gets_file() == ("totals.csv", "north,17\nsouth,5\n东区,3\n".encode())
     await ben.hears("North leads.")
     assert "/workspace/sales.csv" in room.seen_by_model("user")[0]

@@ -6,30 +6,25 @@ from typing import Any
 
 from bot.chat.markup import fenced, literal, visible
 from bot.language import tr
+from bot.tools.tool import Question
 
 LONGEST_PROMPT = 1500
-EXCERPT = 200
+EXCERPT = 300
 # Room for the line that is added to the prompt once it is answered.
 OUTCOME_ROOM = "\n\n" + "x" * 200
 
 
-def describe(
-    tool: str, arguments: Mapping[str, Any], asker: str, fits: Callable[[str], bool]
-) -> tuple[str, str]:
+def describe(question: Question, asker: str, fits: Callable[[str], bool]) -> tuple[str, str]:
     """The prompt, in Markdown, and the text of a file to send first if it cannot hold it all."""
-    values = {name: _shown(value) for name, value in arguments.items()}
-    title = (
-        tr("🔐 {name}, may I run `{tool}`?", name=literal(asker), tool=tool)
-        if asker
-        else tr("🔐 May I run `{tool}`?", tool=tool)
-    )
+    values = {name: _shown(value) for name, value in question.details.items()}
+    title = f"🔐 {literal(asker)} · {question.title}" if asker else f"🔐 {question.title}"
     prompt = _laid_out(title, values)
-    if len(prompt) <= LONGEST_PROMPT and fits(prompt + OUTCOME_ROOM):
+    if not values or (len(prompt) <= LONGEST_PROMPT and fits(prompt + OUTCOME_ROOM)):
         return prompt, ""
     excerpts = {name: v if len(v) <= EXCERPT else v[:EXCERPT] + " …" for name, v in values.items()}
     warning = tr("**This is only the beginning.** The file above has the whole request.")
     whole = "\n\n".join(f"{name}:\n{value}" for name, value in values.items())
-    return f"{_laid_out(title, excerpts)}\n{warning}", f"{tool}\n\n{whole}\n"
+    return f"{_laid_out(title, excerpts)}\n{warning}", f"{question.title}\n\n{whole}\n"
 
 
 def _laid_out(title: str, values: Mapping[str, str]) -> str:

@@ -3,10 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 import msgspec
 from sqlalchemy import bindparam, select
@@ -24,6 +23,7 @@ from bot.language import speaking, tr
 from bot.store.database import Database, Row, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
 from bot.store.tables.conversations import APPROVAL
+from bot.tools.tool import Question
 
 BUTTON_KIND = "call"
 
@@ -70,19 +70,17 @@ class Approvals:
     outbox: Outbox
     hours: float
 
-    async def ask(
-        self, turn: Turn, tool: str, arguments: Mapping[str, Any], grants: Sequence[str]
-    ) -> None:
+    async def ask(self, turn: Turn, question: Question, grants: Sequence[str]) -> None:
         """Commit a prompt for the turn's next call."""
         to = turn.conversation.address
         asker = "" if to.private else turn.session.person.name
         prompt, attachment = describe(
-            tool, arguments, asker, lambda text: len(self.outbox.split(to.channel, text, True)) == 1
+            question, asker, lambda text: len(self.outbox.split(to.channel, text, True)) == 1
         )
         if attachment:
             path = self.outbox.spool_path()
             await asyncio.to_thread(path.write_text, attachment, encoding="utf-8")
-            self.outbox.post_file(turn.transaction, to, File(f"{tool}-request.txt", str(path)))
+            self.outbox.post_file(turn.transaction, to, File("request.txt", str(path)))
         approval_id = secrets.token_urlsafe(12)
         buttons = tuple(_button(choice, approval_id) for choice in _choices(bool(grants)))
         turn.record(Asked(approval_id))

@@ -9,8 +9,9 @@ from bot.agent.journal import Returned, Started
 from bot.agent.stopping import Stopped
 from bot.agent.turn import INTERRUPTED, Turn
 from bot.chat.sessions import Mode, Session
-from bot.tools.registry import Registry
-from bot.tools.tool import Risk, Tool, ToolError
+from bot.language import tr
+from bot.tools.registry import FOLLOW_UPS, Registry
+from bot.tools.tool import Question, Risk, Tool, ToolError
 from personas.loader import Persona
 from sandbox.errors import SandboxError
 
@@ -24,17 +25,19 @@ class Gate:
 
     async def advance(self, turn: Turn, persona: Persona) -> None:
         """Give the turn's next call a result, or leave the turn waiting for a button."""
+        result: str | Returned | None
         try:
             result = INTERRUPTED if turn.history.started else await self._result(turn, persona)
         except (ToolError, SandboxError) as error:
             result = f"Error: {error}"
         if result is not None:
-            turn.record(Returned(result))
+            turn.record(Returned(result) if isinstance(result, str) else result)
             await turn.commit()
 
-    async def _result(self, turn: Turn, persona: Persona) -> str | None:
+    async def _result(self, turn: Turn, persona: Persona) -> str | Returned | None:
         call = turn.history.calls[0]
-        tool = await self.registry.find(call.name, persona)
+        is_ours = turn.history.follow_ups > 0
+        tool = FOLLOW_UPS[call.name] if is_ours else await self.registry.find(call.name, persona)
         arguments = tool.parse(call.arguments)
         if not turn.session.person.is_admitted:
             raise ToolError("This person may no longer use the bot.")
@@ -42,10 +45,10 @@ class Gate:
         if turn.history.approval:
             approval = await self.approvals.find(turn.history.approval)
             if not approval or approval.outcome not in (Outcome.APPROVED, Outcome.ALLOWED):
-                return "Not run: it was denied."
+                return tool.if_denied
         elif _needs_button(tool, turn.session):
             grants = [call.name] if tool.risk is Risk.HARMLESS else []
-            await self.approvals.ask(turn, call.name, arguments, grants)
+            await self.approvals.ask(turn, await _question(tool, turn, arguments), grants)
             return None
         # From here on a crash reads as "interrupted", so the call can never run twice.
         turn.record(Started())
@@ -59,7 +62,13 @@ def _needs_button(tool: Tool, session: Session) -> bool:
     return session.mode is Mode.SAFE and tool.schema.name not in session.allowed
 
 
-async def _run(tool: Tool, turn: Turn, arguments: dict[str, Any]) -> str:
+async def _question(tool: Tool, turn: Turn, arguments: dict[str, Any]) -> Question:
+    if tool.question:
+        return await tool.question(turn, **arguments)
+    return Question(tr("May I run `{tool}`?", tool=tool.schema.name), arguments)
+
+
+async def _run(tool: Tool, turn: Turn, arguments: dict[str, Any]) -> str | Returned:
     try:
         return await turn.stop.unless_pulled(tool.function(turn, **arguments))
     except (Stopped, ToolError, SandboxError):

@@ -1,12 +1,14 @@
 """The `files` pack."""
 
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
+from bot.agent.journal import Returned
 from bot.agent.turn import Turn
 from bot.channel import File
+from bot.tools.effects import with_effects
 from bot.tools.tool import Risk, tool
 
 
@@ -17,33 +19,39 @@ async def read_file(turn: Turn, path: str, offset: Annotated[int, Meta(ge=0)] = 
 
 
 @tool("files", Risk.HARMLESS)
-async def write_file(turn: Turn, path: str, content: str) -> str:
+async def write_file(turn: Turn, path: str, content: str) -> Returned:
     """Create or replace a text file, and the folders that lead to it."""
-    await turn.sandbox.write_file(path, content)
-    return f"Wrote {path}."
+    removal = await turn.sandbox.write_file(path, content, turn=turn.history.turn_key)
+    return with_effects(f"Wrote {path}.", removal)
 
 
 @tool("files", Risk.HARMLESS)
-async def edit_file(turn: Turn, path: str, old: str, new: str) -> str:
+async def edit_file(turn: Turn, path: str, old: str, new: str) -> Returned:
     """Replace `old`, which must occur exactly once in the file, with `new`."""
-    await turn.sandbox.edit_file(path, old, new)
-    return f"Edited {path}."
+    removal = await turn.sandbox.edit_file(path, old, new, turn=turn.history.turn_key)
+    return with_effects(f"Edited {path}.", removal)
 
 
 @tool("files", Risk.DANGEROUS)
 async def delete_file(turn: Turn, path: str) -> str:
     """Delete a file, or a folder with all that is in it."""
-    return await turn.sandbox.delete_file(path)
+    return await turn.sandbox.delete_file(path, turn=turn.history.turn_key)
 
 
 @tool("files", Risk.HARMLESS)
 async def send_file(turn: Turn, path: str) -> str:
     """Send a file from the workspace to the person."""
+    size = await post_from_workspace(turn, path, minor=True)
+    return f"Sent {path} ({size:,} bytes)."
+
+
+async def post_from_workspace(turn: Turn, path: str, **options: Any) -> int:
+    """Returns the file's size."""
     to = turn.conversation.address
     copy = turn.outbox.spool_path()
     limit = turn.outbox.channels[to.channel].adapter.limits.max_file_out
     size = await turn.sandbox.workspace.copy_out(path, copy, limit)
     turn.outbox.post_file(
-        turn.transaction, to, File(PurePosixPath(path).name, str(copy)), minor=True
+        turn.transaction, to, File(PurePosixPath(path).name, str(copy)), **options
     )
-    return f"Sent {path} ({size:,} bytes)."
+    return size

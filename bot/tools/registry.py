@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from bot.tools import code, files
+from bot.tools import code, effects, files
 from bot.tools.tool import Tool, ToolError
 from personas.loader import Persona
 from sandbox.manager import Sandboxes, Status
@@ -16,6 +16,7 @@ TOOLS = (
     files.delete_file,
     files.send_file,
 )
+FOLLOW_UPS = {tool.schema.name: tool for tool in (effects.remove_files, effects.allow_hosts)}
 PROBE_AGAIN_SECONDS = 30
 
 

@@ -52,7 +52,7 @@ async def test_deny_keeps_the_file_and_tells_the_model(room):
 async def test_a_bystander_cannot_answer_but_an_admin_can(room):
     ben = room.ben.in_group()
     prompt = await asked_to_delete(ben)
-    assert "Ben, may I" in prompt.text
+    assert "Ben · May I" in prompt.text
 
     assert await room.cleo.presses("Approve", prompt) == "Only Ben or an admin can answer this."
     assert has_notes(ben)
@@ -137,6 +137,7 @@ async def test_commands_and_other_people_withdraw_nothing(room):
 
 
 async def test_a_message_from_before_the_prompt_waits_for_the_answer(room):
+    await room.ben.asks("/mode safe")
     thinking = asyncio.Event()
     room.model.will(
         pause(thinking, call("shell", command="echo hi")), say("First."), say("Second.")
@@ -169,7 +170,6 @@ async def test_several_calls_run_in_order_and_pause_at_each_approval(room):
         say("Done."),
     )
     assert await room.ben.asks("go") == "On it."
-    await room.ben.presses("Approve", await room.ben.is_asked("shell"))
     await room.ben.presses("Deny", await room.ben.is_asked("delete_file"))
 
     await room.ben.hears("Done.")
@@ -193,6 +193,7 @@ async def test_safe_mode_asks_for_everything_until_it_is_allowed(room):
 
 async def test_the_prompt_shows_the_arguments_as_they_are(room):
     command = "echo '```\n**bold** [a](http://b.example)' \u202e\x1b[2K"
+    await room.ben.asks("/mode safe")
     room.model.will(call("shell", command=command))
     room.ben.says("go")
 
@@ -203,12 +204,13 @@ async def test_the_prompt_shows_the_arguments_as_they_are(room):
 
 async def test_long_arguments_come_whole_as_a_file(room):
     command = "true\n" * 3000 + "rm -r photos"
+    await room.ben.asks("/mode safe")
     room.model.will(call("shell", command=command))
     room.ben.says("go")
 
     name, content = await room.ben.gets_file()
 
-    assert name == "shell-request.txt"
+    assert name == "request.txt"
     assert command in content.decode()
     assert "only the beginning" in (await room.ben.is_asked()).text
 

@@ -120,7 +120,7 @@ async def test_stop_ends_the_model_call_and_what_waits_behind_it(room):
 
 async def test_stop_ends_the_running_command(room, any_backend):
     await room.start()
-    await room.ana.asks("/mode yolo")
+    await room.ana.asks("/start")
     room.model.will(call("shell", command="echo $$ > pid; exec sleep 600"))
     room.ana.says("go")
     await eventually((room.ana.workspace / "pid").exists)

@@ -90,6 +90,7 @@ async def test_an_admin_switches_persona_and_the_history_stays(room):
 
 async def test_sh_passes_the_gate_and_asks_no_model(room, any_backend):
     await room.start()
+    await room.ben.asks("/mode safe")
     room.ben.says("/sh echo '**hi**'; exit 3")
 
     await room.ben.presses("Approve", await room.ben.is_asked("exit 3"))
