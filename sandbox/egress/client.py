@@ -1,5 +1,6 @@
 """An aiohttp client behind the address guard, for URLs that a person or a model chose."""
 
+import errno
 import socket
 from contextvars import ContextVar
 from ipaddress import ip_address
@@ -45,12 +46,12 @@ def guarded_client(guard: Guard, **options: Any) -> aiohttp.ClientSession:
 def _checked_route() -> Route:
     if route := _route.get():
         return route
-    raise OSError("the request went around the address guard")
+    raise PermissionError(errno.EPERM, "the request went around the address guard")
 
 
 def _checked_socket(info: aiohttp.AddrInfoType) -> socket.socket:
     if ip_address(info[4][0]) not in _checked_route().addresses:
-        raise OSError("the address guard did not check this address")
+        raise PermissionError(errno.EPERM, "the address guard did not check this address")
     return socket.socket(*info[:3])
 
 
