@@ -144,6 +144,7 @@ async def test_an_approval_outlives_the_process_and_binds_one_prompt(any_backend
         assert command in asked.out
         return re.search(r"greenroom chat --approve (\w+)", asked.out)[1]
 
+    await greenroom.run("chat", "/mode safe")
     withdrawn = await ask_for("echo first$((1+1))")
     code = await ask_for("echo second$((1+1))")
     assert (await greenroom.run("chat", "--approve", withdrawn)).status == 1

@@ -47,6 +47,7 @@ async def test_commands_complete(greenroom, monkeypatch, term):
 async def test_a_file_is_added_and_a_command_approved(any_backend, greenroom, model):
     Path("my data.txt").write_text("forty-two")
     model.will(call("shell", command="cat my*"), say("Read."))
+    await greenroom.run("chat", "/mode safe")
     you = await opened(greenroom, "chat")
     you.types("/add my data.txt")
     await you.shows("Saved")
@@ -59,6 +60,7 @@ async def test_a_file_is_added_and_a_command_approved(any_backend, greenroom, mo
 
 async def test_one_message_asks_and_an_open_prompt_is_shown_again(any_backend, greenroom, model):
     model.will(call("shell", command="echo one"), call("shell", command="echo two"), say("Fine."))
+    await greenroom.run("chat", "/mode safe")
     you = greenroom.open("chat", "Go")
     await you.answers("[y] Approve", "y")
     await you.shows("echo two")
