@@ -1,0 +1,79 @@
+"""Files to and from Slack."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import aiohttp
+from yarl import URL
+
+from adapters.slack.api import Api, unreachable
+from bot.channel import File, Refused, TryAgain
+
+MAX_FILE = 2**30
+_FILE_HOST = URL("https://files.slack.com")
+_TRANSFER_SECONDS = 600
+
+
+async def download(api: Api, file_id: str) -> AsyncIterator[bytes]:
+    file = (await api.call("files.info", file=file_id))["file"]
+    url = URL(file.get("url_private_download") or file.get("url_private") or "")
+    if file.get("is_external") or not _is_slacks(api, url):
+        raise Refused("Slack holds only a link to this file. Upload the file itself.")
+    # aiohttp drops this header if a redirect leads to another host.
+    headers = {"Authorization": f"Bearer {api.client.token}"}
+    try:
+        async with api.http.get(url, headers=headers, timeout=_patience(api)) as response:
+            if response.status == 429 or response.status >= 500:
+                raise TryAgain(f"Slack did not hand over the file (HTTP {response.status}).")
+            if response.status != 200 or _is_login_page(response, file.get("size")):
+                raise Refused(
+                    "Slack would not hand over the file. Check that the app has files:read, "
+                    "and install it again."
+                )
+            async for chunk in response.content.iter_any():
+                yield chunk
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise unreachable(type(error).__name__) from None
+
+
+def _is_slacks(api: Api, url: URL) -> bool:
+    return url.absolute and url.origin() in (_FILE_HOST, URL(api.client.base_url).origin())
+
+
+def _is_login_page(response: aiohttp.ClientResponse, size: int | None) -> bool:
+    is_the_file = response.content_disposition is not None or response.content_length == size
+    return response.content_type == "text/html" and not is_the_file
+
+
+async def upload(api: Api, file: File, channel: str, thread: str) -> None:
+    name = re.sub(r"[\x00-\x1f\x7f<>/\ud800-\udfff]", "_", file.name)
+    try:
+        handle = await asyncio.to_thread(Path(file.path).open, "rb")
+    except OSError as error:
+        raise Refused(f"Cannot read {name}: {error.strerror}.") from None
+    with handle:
+        size = os.fstat(handle.fileno()).st_size
+        if not 0 < size <= MAX_FILE:
+            raise Refused("Slack takes no file " + ("over 1 GB." if size else "that is empty."))
+        slot = await api.call("files.getUploadURLExternal", filename=name, length=size)
+        try:
+            sending = api.http.post(slot["upload_url"], data=handle, timeout=_patience(api))
+            async with sending as response:
+                if response.status != 200:
+                    raise TryAgain(f"Slack did not take the file (HTTP {response.status}).")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise unreachable(type(error).__name__) from None
+    await api.call(
+        "files.completeUploadExternal",
+        files=json.dumps([{"id": slot["file_id"], "title": name}]),
+        channel_id=channel,
+        thread_ts=thread or None,
+    )
+
+
+def _patience(api: Api) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(_TRANSFER_SECONDS, connect=api.timeout, sock_read=4 * api.timeout)
