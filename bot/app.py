@@ -20,10 +20,12 @@ from bot.chat.inbox import Inbox
 from bot.chat.lanes import Lanes
 from bot.chat.outbox import Outbox
 from bot.chat.people import People
+from bot.chat.rights import Rights
 from bot.chat.router import Router
 from bot.chat.sessions import Sessions
 from bot.commands import table
 from bot.errors import StartupError
+from bot.hooks import Hooks
 from bot.models.discovery import HOW_TO_CONNECT
 from bot.models.exchange import ModelError
 from bot.secrets import Secrets
@@ -52,6 +54,7 @@ class App:
         self.http = client
         self.notices: list[str] = []
         self.url = ""
+        self.hooks = Hooks()
         self.tasks = tasks = Tasks()
         self.channels: dict[str, Connection] = {}
         self.people = People(database, settings.admins, settings.access == "open")
@@ -59,11 +62,12 @@ class App:
         self.outbox = outbox = Outbox(
             database, tasks, sessions, self.channels, secrets, folder / "outbox"
         )
+        self.rights = Rights(database)
         self.alerts = Alerts(self.people, outbox)
         self.door = Door(database, self.people, outbox, self.alerts)
         self.hosts = Hosts(database, sessions)
         self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox", self.hosts.may_reach)
-        self.registry = Registry(self.sandboxes)
+        self.registry = Registry(self)
         self.approvals = approvals = Approvals(database, sessions, outbox, limits.approval_hours)
         self.budget = Budget(database, limits.daily_tokens, zone)
         model = Model(settings.model, client, self.budget, secrets)

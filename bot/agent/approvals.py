@@ -18,11 +18,11 @@ from bot.chat.inbox import Item
 from bot.chat.markup import literal
 from bot.chat.outbox import Outbox
 from bot.chat.people import Person
-from bot.chat.sessions import Conversation, Sessions
+from bot.chat.sessions import Conversation, Session, Sessions
 from bot.language import speaking, tr
 from bot.store.database import Database, Row, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
-from bot.store.tables.conversations import APPROVAL
+from bot.store.tables.conversations import APPROVAL, CONVERSATION
 from bot.tools.tool import Question
 
 BUTTON_KIND = "call"
@@ -31,6 +31,11 @@ _IS_OPEN = APPROVAL.c.decided_at.is_(None)
 _ADD = Statement(insert_new(APPROVAL))
 _BY_ID = Statement(select(APPROVAL).where(APPROVAL.c.id == bindparam("id")))
 _OVERDUE = Statement(select(APPROVAL).where(_IS_OPEN, APPROVAL.c.expires_at <= bindparam("now")))
+_OPEN_IN_SESSION = Statement(
+    select(APPROVAL)
+    .join(CONVERSATION)
+    .where(_IS_OPEN, CONVERSATION.c.session == bindparam("session"))
+)
 _DECIDE = Statement(
     update_by_id(APPROVAL, "outcome", "decided_by", "decided_at").where(_IS_OPEN), must_match=True
 )
@@ -105,6 +110,14 @@ class Approvals:
         found = [await self._load(r) for r in await self.database.fetch(_OVERDUE(now=time.time()))]
         return [a for a in found if a.conversation.session.channel in self.outbox.channels]
 
+    async def withdraw_all(
+        self, transaction: Transaction, session: Session, only: int | None = None
+    ) -> None:
+        """Close the session's open prompts, or those of `only` one conversation."""
+        for row in await self.database.fetch(_OPEN_IN_SESSION(session=session.id)):
+            if only in (None, row["conversation"]):
+                self.decide(transaction, await self._load(row), Outcome.WITHDRAWN, None)
+
     async def is_overtaken(self, approval: Approval, waiting: Sequence[Item]) -> bool:
         """Whether one of these messages was written with the prompt already in the chat."""
         shown = await self.outbox.shown_as(approval.prompt_row, approval.conversation.session.chat)
@@ -164,5 +177,5 @@ def _outcome_line(outcome: Outcome, name: str) -> str:
         Outcome.ALLOWED: tr("✅ Allowed for this session by {name}", name=name),
         Outcome.DENIED: tr("❌ Denied by {name}", name=name),
         Outcome.EXPIRED: tr("⌛ Expired without an answer"),
-        Outcome.WITHDRAWN: tr("↩️ Withdrawn, because a new message came first"),
+        Outcome.WITHDRAWN: tr("↩️ Withdrawn"),
     }[outcome]

@@ -4,15 +4,17 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from bot.agent.approvals import Approvals, Outcome
 from bot.agent.journal import Returned, Started
 from bot.agent.stopping import Stopped
 from bot.agent.turn import INTERRUPTED, Turn
 from bot.chat.sessions import Mode, Session
 from bot.language import tr
+from bot.tools.finding import use_tool
 from bot.tools.registry import FOLLOW_UPS, Registry
 from bot.tools.tool import Question, Risk, Tool, ToolError
-from personas.loader import Persona
 from sandbox.errors import SandboxError
 
 log = logging.getLogger(__name__)
@@ -23,22 +25,19 @@ class Gate:
     registry: Registry
     approvals: Approvals
 
-    async def advance(self, turn: Turn, persona: Persona) -> None:
+    async def advance(self, turn: Turn) -> None:
         """Give the turn's next call a result, or leave the turn waiting for a button."""
         result: str | Returned | None
         try:
-            result = INTERRUPTED if turn.history.started else await self._result(turn, persona)
+            result = INTERRUPTED if turn.history.started else await self._result(turn)
         except (ToolError, SandboxError) as error:
             result = f"Error: {error}"
         if result is not None:
             turn.record(Returned(result) if isinstance(result, str) else result)
             await turn.commit()
 
-    async def _result(self, turn: Turn, persona: Persona) -> str | Returned | None:
-        call = turn.history.calls[0]
-        is_ours = turn.history.follow_ups > 0
-        tool = FOLLOW_UPS[call.name] if is_ours else await self.registry.find(call.name, persona)
-        arguments = tool.parse(call.arguments)
+    async def _result(self, turn: Turn) -> str | Returned | None:
+        tool, arguments = await self._validated(turn)
         if not turn.session.person.is_admitted:
             raise ToolError("This person may no longer use the bot.")
         turn.stop.check()
@@ -47,7 +46,7 @@ class Gate:
             if not approval or approval.outcome not in (Outcome.APPROVED, Outcome.ALLOWED):
                 return tool.if_denied
         elif _needs_button(tool, turn.session):
-            grants = [call.name] if tool.risk is Risk.HARMLESS else []
+            grants = [tool.schema.name] if tool.risk is Risk.HARMLESS else []
             await self.approvals.ask(turn, await _question(tool, turn, arguments), grants)
             return None
         # From here on a crash reads as "interrupted", so the call can never run twice.
@@ -55,11 +54,22 @@ class Gate:
         await turn.commit()
         return await _run(tool, turn, arguments)
 
+    async def _validated(self, turn: Turn) -> tuple[Tool, dict[str, Any]]:
+        call = turn.history.calls[0]
+        is_ours = turn.history.follow_ups > 0
+        tool = FOLLOW_UPS[call.name] if is_ours else await self.registry.find(call.name, turn)
+        arguments = tool.parse(call.arguments)
+        if tool is use_tool:
+            tool = await self.registry.find(arguments["name"], turn)
+            arguments = tool.parse(msgspec.json.encode(arguments["arguments"]).decode())
+        return tool, arguments
+
 
 def _needs_button(tool: Tool, session: Session) -> bool:
     if tool.risk is Risk.DANGEROUS:
         return session.mode is not Mode.YOLO
-    return session.mode is Mode.SAFE and tool.schema.name not in session.allowed
+    is_watched = session.mode is Mode.SAFE and tool.risk is Risk.HARMLESS
+    return is_watched and tool.schema.name not in session.allowed
 
 
 async def _question(tool: Tool, turn: Turn, arguments: dict[str, Any]) -> Question:

@@ -18,10 +18,17 @@ CACHED_BYTES = 16 * 1024 * 1024
 EMPTY_HISTORY_BYTES = 2048
 
 
-class Said(Struct, tag="said"):
-    """A message from the person or the model."""
+class Brief(Struct, frozen=True, omit_defaults=True):
+    """What sets one turn apart from a plain one."""
+
+    persona: str = ""  # in place of the session's
+
+
+class Said(Struct, tag="said", omit_defaults=True):
+    """A message from the person, which begins a turn, or from the model."""
 
     message: Message
+    brief: Brief | None = None
 
 
 class Ordered(Struct, tag="ordered"):
@@ -80,6 +87,7 @@ class History:
         self.size = 0  # bytes
         self.in_turn = False
         self.ordered = False
+        self.brief = Brief()
         self.steps = 0  # model calls in this turn
         self.calls: deque[ToolCall] = deque()  # without a result
         self.approval = ""  # asked for calls[0]
@@ -98,7 +106,8 @@ class History:
 
     def apply(self, entry: Entry, size: int) -> None:
         match entry:
-            case Said(message) if message.role == "user":
+            case Said(message, brief) if message.role == "user":
+                self.brief = brief or Brief()
                 self._turns.append((self._sequence, len(self.messages), self.size))
                 self.messages.append(message)
                 self._begin_turn()

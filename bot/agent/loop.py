@@ -44,7 +44,7 @@ class Agent:
         history = turn.history
         while history.in_turn:
             if history.calls:
-                await self.gate.advance(turn, self.persona_of(turn.session))
+                await self.gate.advance(turn)
                 if history.approval:
                     return
             elif history.ordered:
@@ -56,8 +56,8 @@ class Agent:
                 await self._ask_model(turn)
 
     async def _ask_model(self, turn: Turn) -> None:
-        persona = self.persona_of(turn.session)
-        tools = await self.gate.registry.offered(persona)
+        persona = turn.persona
+        tools = await self.gate.registry.offered(turn)
         reply = await turn.stop.unless_pulled(self.model.reply(turn, persona, tools))
         text = reply.message.text.strip()
         if reply.message.calls:

@@ -1,16 +1,10 @@
-"""The words around a conversation. Only the newest message carries anything that changes."""
+"""The system prompt. It is byte-identical from turn to turn, so that providers can cache it."""
 
-from collections.abc import Sequence
-from datetime import datetime, tzinfo
-
-from bot.channel import Incoming
 from personas.loader import Persona
-
-QUOTE_CHARACTERS = 4000
 
 _CHAT = (
     "You are writing in a chat app: keep replies compact, in plain Markdown. Lines in square "
-    "brackets in a person's message come from the app: the time, quotes and files."
+    "brackets in a person's message come from the app: the time, quotes, files and memories."
 )
 _WITH_TOOLS = (
     "Your tools work in /workspace, a Linux sandbox with Python that belongs to this person and "
@@ -23,13 +17,3 @@ _WITHOUT_TOOLS = "You have no tools here: you cannot run code or open files."
 
 def system_prompt(persona: Persona, has_tools: bool) -> str:
     return f"{persona.prompt}\n\n{_CHAT} {_WITH_TOOLS if has_tools else _WITHOUT_TOOLS}"
-
-
-def user_text(messages: Sequence[Incoming], file_notes: Sequence[str], zone: tzinfo) -> str:
-    lines = [f"[{datetime.now(zone):%a %Y-%m-%d %H:%M %Z}]", *(f"[{n}]" for n in file_notes)]
-    for message in messages:
-        if message.quote:
-            lines.append(f"[Quoting: {message.quote[:QUOTE_CHARACTERS]}]")
-        if message.text:
-            lines.append(message.text)
-    return "\n".join(lines)

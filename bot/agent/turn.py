@@ -9,6 +9,7 @@ from bot.channel import Button, Speaker
 from bot.chat.activity import Activity
 from bot.chat.inbox import Item
 from bot.chat.sessions import Conversation
+from personas.loader import Persona
 from sandbox.manager import Sandbox
 
 if TYPE_CHECKING:
@@ -41,6 +42,15 @@ class Turn:
         self.activity = Activity(
             outbox, conversation.address, self._heading, history.preview, self._remember_preview
         )
+
+    @property
+    def persona(self) -> Persona:
+        return self.app.agent.persona_of(self.session)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether only this person will see the outcome, so that their own data may be used."""
+        return self.session.private
 
     @property
     def sandbox(self) -> Sandbox:
@@ -106,7 +116,7 @@ class Turn:
         return [item for item in self._items if item.conversation] + self._fresh
 
     def _heading(self) -> dict[str, Any]:
-        persona = self.app.agent.persona_of(self.session)
+        persona = self.persona
         return {"reply_to": self._reply_to(), "speaker": Speaker(persona.name, persona.avatar)}
 
     def _reply_to(self) -> str:

@@ -42,6 +42,9 @@ class Door:
         person, message = visit.person, visit.item.message
         if person.is_admitted and (person.is_admin or not self.unclaimed):
             return False
+        if person.stored_role is Role.BANNED:
+            await visit.end()
+            return True
         code = invites.as_code(message.text.removeprefix("/start"))
         may_guess = code is not None and self.may_guess(person)
         if code and may_guess and await self._redeem(visit, code):

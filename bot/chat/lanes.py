@@ -9,15 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.agent.approvals import Outcome
-from bot.agent.journal import Ended, Retried, Said
-from bot.agent.prompt import user_text
+from bot.agent.journal import Ended, Retried
+from bot.agent.opening import open_turn
 from bot.agent.stopping import Stopped, StopSwitch
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.chat.sessions import Conversation, Session
-from bot.chat.uploads import store_uploads
 from bot.language import speaking, tr
-from bot.models.exchange import Message
 from bot.store.database import despite_conflicts
 from sandbox.errors import SandboxError
 
@@ -168,9 +166,7 @@ class Lanes:
         if lane.order:
             await _carry_out(lane.order, turn, items[0])
         elif spoken:
-            notes = await store_uploads(turn, spoken)
-            text = user_text([item.message for item in spoken], notes, self._app.settings.zone)
-            turn.record(Said(Message("user", text)))
+            await open_turn(turn, spoken)
         else:
             await _retry(turn)
 

@@ -1,5 +1,6 @@
 """Who is writing, and what they are to the bot."""
 
+import asyncio
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -20,6 +21,7 @@ _BY_IDENTITY = Statement(select(PERSON).where(PERSON.c.identity == bindparam("id
 _BY_ID = Statement(select(PERSON).where(PERSON.c.id == bindparam("id")))
 _ADMINS = Statement(select(PERSON.c.identity).where(PERSON.c.role == "admin"))
 _LINKED = Statement(select(PERSON.c.id).where(PERSON.c.owner == bindparam("account")))
+_NEWEST_FIRST = Statement(select(PERSON).order_by(PERSON.c.id.desc()))
 _SET_OWNER = Statement(update_by_id(PERSON, "owner"))
 _SET_LANGUAGE = Statement(update_by_id(PERSON, "language"))
 _SET_ROLE = Statement(
@@ -31,6 +33,7 @@ class Role(StrEnum):
     STRANGER = "stranger"
     WAITING = "waiting"  # a stranger who has had their notice
     DECLINED = "declined"
+    BANNED = "banned"
     MEMBER = "member"
     ADMIN = "admin"
 
@@ -58,7 +61,8 @@ class Person:
 
     @property
     def is_admitted(self) -> bool:
-        return self.granted_role is not None or self.stored_role in (Role.MEMBER, Role.ADMIN)
+        is_member = Role.MEMBER in (self.stored_role, self.granted_role)
+        return self.is_admin or (is_member and self.stored_role is not Role.BANNED)
 
 
 class People:
@@ -67,6 +71,8 @@ class People:
         self._admins = admins | {OPERATOR}
         self._open_access = open_access
         self._cache: Cache[str, Person] = Cache(5000)
+        # Held from counting the admins to committing, so that two cannot remove each other.
+        self.changing_roles = asyncio.Lock()
 
     async def meet(self, identity: str, name: str, language_hint: str = "") -> Person:
         """The person with this identity, who is added as a stranger if they are new."""
@@ -86,12 +92,18 @@ class People:
         return await self.meet(identity, name)
 
     async def find(self, identity: str) -> Person | None:
-        return self._cache.get(identity) or self._load(
-            await self._database.fetch_one(_BY_IDENTITY(identity=identity))
-        )
+        if person := self._cache.get(identity):
+            return person
+        row = await self._database.fetch_one(_BY_IDENTITY(identity=identity))
+        return self._load(row) if row else None
 
     async def by_id(self, person_id: int) -> Person | None:
-        return self._load(await self._database.fetch_one(_BY_ID(id=person_id)))
+        row = await self._database.fetch_one(_BY_ID(id=person_id))
+        return self._load(row) if row else None
+
+    async def everybody(self) -> list[Person]:
+        """The newest first."""
+        return [self._load(row) for row in await self._database.fetch(_NEWEST_FIRST())]
 
     async def admins(self) -> set[str]:
         """Their identities, without the operator at the terminal."""
@@ -132,9 +144,7 @@ class People:
             transaction.add(_SET_OWNER(id=member.id, owner=owner))
             transaction.then(partial(vars(member).update, owner=owner, identities=ids))
 
-    def _load(self, row: Row | None) -> Person | None:
-        if row is None:
-            return None
+    def _load(self, row: Row) -> Person:
         identity = row["identity"]
         everybody = Role.MEMBER if self._open_access else None
         granted = Role.ADMIN if identity in self._admins else everybody

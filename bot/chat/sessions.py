@@ -19,6 +19,7 @@ _IN_CHAT = (SESSION.c.channel == bindparam("channel")) & (SESSION.c.chat == bind
 _ADD = Statement(insert_new(SESSION))
 _FIND = Statement(select(SESSION).where(_IN_CHAT, SESSION.c.person == bindparam("person")))
 _BY_ID = Statement(select(SESSION).where(SESSION.c.id == bindparam("id")))
+_OF_PERSON = Statement(select(SESSION).where(SESSION.c.person == bindparam("person")))
 _ALL_IN_CHAT = Statement(select(SESSION).where(_IN_CHAT))
 _SET = {name: Statement(update_by_id(SESSION, name)) for name in ("chat", "persona", "mode")}
 _SET_ALLOWED = Statement(
@@ -33,6 +34,7 @@ _IS_CURRENT = (
 _ADD_CONVERSATION = Statement(insert_new(CONVERSATION))
 _CURRENT = Statement(select(CONVERSATION.c.id).where(_IS_CURRENT))
 _RETIRE = Statement(update(CONVERSATION).where(_IS_CURRENT).values(current=0))
+_MAKE_CURRENT = Statement(update_by_id(CONVERSATION).values(current=1))
 _OF_CONVERSATION = Statement(
     select(SESSION, CONVERSATION.c.thread)
     .join(CONVERSATION)
@@ -119,6 +121,11 @@ class Sessions:
         (row,) = await self._database.fetch(_BY_ID(id=session_id))
         return await self._load(row)
 
+    async def of(self, person: Person) -> list[Session]:
+        return [
+            await self._load(r) for r in await self._database.fetch(_OF_PERSON(person=person.id))
+        ]
+
     def change(self, transaction: Transaction, session: Session, name: str, value: Any) -> None:
         transaction.add(_SET[name](id=session.id, **{name: value}))
         transaction.then(lambda: setattr(session, name, value))
@@ -150,13 +157,19 @@ class Sessions:
 
     def start_over(self, transaction: Transaction, session: Session, thread: str) -> None:
         conversation = Conversation(new_id(), session, thread)
-        transaction.add(_RETIRE(session=session.id, thread=thread))
-        self.add(transaction, conversation, current=True)
-        transaction.then(lambda: session.current.update({thread: conversation.id}))
+        self.add(transaction, conversation, title="")
+        self.switch(transaction, conversation)
 
-    def add(self, transaction: Transaction, new: Conversation, *, current: bool = False) -> None:
-        place = {"session": new.session.id, "thread": new.thread, "current": current}
-        transaction.add(_ADD_CONVERSATION(id=new.id, start=0, preview="", **place))
+    def switch(self, transaction: Transaction, to: Conversation) -> None:
+        """New messages in its thread will join this conversation."""
+        transaction.add(_RETIRE(session=to.session.id, thread=to.thread))
+        transaction.add(_MAKE_CURRENT(id=to.id))
+        transaction.then(lambda: to.session.current.update({to.thread: to.id}))
+
+    def add(self, transaction: Transaction, new: Conversation, title: str | None = None) -> None:
+        place = {"session": new.session.id, "thread": new.thread, "current": False}
+        state = {"title": title, "summary": "", "start": 0, "preview": ""}
+        transaction.add(_ADD_CONVERSATION(id=new.id, **state, **place))
 
     async def conversation(self, conversation_id: int) -> Conversation:
         (row,) = await self._database.fetch(_OF_CONVERSATION(id=conversation_id))

@@ -1,7 +1,7 @@
 """Steering a session: /new, /stop and /mode."""
 
 from bot.agent import hosts
-from bot.chat.sessions import Address, Mode, Session
+from bot.chat.sessions import Mode, Session
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -37,14 +37,14 @@ async def mode(context: Context) -> None:
     await context.reply(tr("The mode is now {mode}", mode=_explained(chosen)))
 
 
-async def _session_of(context: Context, identity: str) -> Session:
+async def _session_of(context: Context, written: str) -> Session:
     """Their session in this group, or in their private chat."""
-    person = await context.app.people.find(identity)
-    where = Address.of(identity) if context.session.private else context.item.address
-    session = person and await context.app.sessions.find(person, where)
-    if not session:
-        raise Refusal(tr("{who} has no session. Name a person as telegram:42.", who=identity))
-    return session
+    person = await context.person_named(written)
+    for session in await context.app.sessions.of(person):
+        is_here = (session.channel, session.chat) == context.item.address[:2]
+        if is_here or (session.private and context.session.private):
+            return session
+    raise Refusal(tr("{name} has no session there yet.", name=person.name))
 
 
 def _explained(mode: Mode) -> str:

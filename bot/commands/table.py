@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from bot.channel import CommandHelp
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import admin, conversation, hosts, identity, personas, status, workspace
+from bot.commands import admin, conversation, hosts, identity, personas, status, users, workspace
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -58,6 +58,13 @@ COMMANDS = {
         ),
         Command("link [CODE|off]", "Join your accounts on different apps", identity.link),
         Command("invite", "Make a code that lets one person in", admin.invite, True, True),
+        Command("users [TEXT]", "List or search the people", users.show_all, True, True),
+        Command("promote PERSON", "Make somebody an admin", users.promote, True),
+        Command("demote PERSON", "Make an admin a member", users.demote, True),
+        Command("ban PERSON", "Shut somebody out", users.ban, True),
+        Command("unban PERSON", "Let somebody in", users.unban, True),
+        Command("allow [persona|schedule] [off]", "Open a right to members", users.allow, True),
+        Command("broadcast TEXT", "Write to everybody", users.broadcast, True),
         Command("config", "Show the settings, with secrets hidden", admin.config, True, True),
     )
 }

@@ -3,10 +3,10 @@
 from bot.agent.journal import Returned
 from bot.agent.turn import Turn
 from bot.tools.effects import with_effects
-from bot.tools.tool import Risk, tool
+from bot.tools.tool import Pack, Risk, tool
 
 
-@tool("code", Risk.HARMLESS)
+@tool(Risk.HARMLESS)
 async def shell(turn: Turn, command: str) -> Returned:
     """Run a shell command in /workspace, and return what it printed. It reads no input."""
     result = await turn.sandbox.shell(command, turn=turn.history.turn_key)
@@ -19,3 +19,6 @@ async def shell(turn: Turn, command: str) -> Returned:
         lines.append(f"[These hosts are barred or private: {', '.join(result.barred_hosts)}]")
     text = "\n".join(lines) or "[Done, with no output]"
     return with_effects(text, result.removal, result.refused_hosts)
+
+
+PACK = Pack("code", (shell,), core=(shell,), needs_sandbox=True)

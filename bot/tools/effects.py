@@ -44,7 +44,7 @@ async def _ask_about_removal(turn: Turn, removal: str) -> Question:
     return Question(title, {tr("Files"): "\n".join(lines)})
 
 
-@tool("", Risk.DANGEROUS, _ask_about_removal, "Denied: the files were kept.")
+@tool(Risk.DANGEROUS, _ask_about_removal, "Denied: the files were kept.")
 async def remove_files(turn: Turn, removal: str) -> str:
     applied = await turn.sandbox.apply_removal(removal)
     if applied.skipped:
@@ -60,7 +60,7 @@ async def _ask_about_hosts(_: Turn, hosts: list[str]) -> Question:
     return Question(title, {})
 
 
-@tool("", Risk.DANGEROUS, _ask_about_hosts, "Denied: those hosts stay out of reach.")
+@tool(Risk.DANGEROUS, _ask_about_hosts, "Denied: those hosts stay out of reach.")
 async def allow_hosts(turn: Turn, hosts: list[str]) -> str:
     turn.app.hosts.allow(turn.transaction, turn.session, hosts)
     return "Approved: those hosts are now allowed. Nothing was run again; repeat what failed."

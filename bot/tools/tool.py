@@ -4,15 +4,19 @@ import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from bot.agent.journal import Returned
 from bot.models.exchange import ToolCall, ToolSchema
 
+if TYPE_CHECKING:
+    from bot.app import App
+
 
 class Risk(Enum):
+    NONE = auto()  # it touches nothing of the person's, so no mode asks
     HARMLESS = auto()  # reads, or can be undone. Safe mode asks, and can allow it for the session
     DANGEROUS = auto()  # asks every time
 
@@ -33,10 +37,9 @@ ToolFunction = Callable[..., Coroutine[Any, Any, str | Returned]]
 Questioner = Callable[..., Awaitable[Question]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tool:
     function: ToolFunction
-    pack: str
     risk: Risk
     schema: ToolSchema
     arguments: type[msgspec.Struct]
@@ -55,11 +58,22 @@ class Tool:
         return msgspec.structs.asdict(parsed)
 
 
+@dataclass(frozen=True)
+class Pack:
+    """Tools that a persona is given together."""
+
+    name: str
+    tools: tuple[Tool, ...]
+    # Offered to every persona that may use the pack. The rest are reached through find_tools.
+    core: tuple[Tool, ...] = ()
+    needs_sandbox: bool = False
+    is_personal: bool = False  # refused where others see the outcome
+    # Says why one of its tools cannot be used with these settings, or returns "".
+    lacks: Callable[["App", Tool], str] = lambda *_: ""
+
+
 def tool(
-    pack: str,
-    risk: Risk,
-    question: Questioner | None = None,
-    if_denied: str = "Not run: it was denied.",
+    risk: Risk, question: Questioner | None = None, if_denied: str = "Not run: it was denied."
 ) -> Callable[[ToolFunction], Tool]:
     """The function's first parameter is the Turn. The model supplies the others.
 
@@ -77,6 +91,6 @@ def tool(
         offered = {key: shape[key] for key in ("type", "properties", "required")}
         description = " ".join((function.__doc__ or "").split())
         schema = ToolSchema(function.__name__, description, offered)
-        return Tool(function, pack, risk, schema, arguments, question, if_denied)
+        return Tool(function, risk, schema, arguments, question, if_denied)
 
     return build

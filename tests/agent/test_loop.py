@@ -52,7 +52,7 @@ async def test_a_persona_cannot_use_a_tool_it_was_not_given(room, any_backend):
     room.model.will(call("shell", command="ls"), say("I cannot."))
 
     assert await room.ana.asks("go") == "I cannot."
-    assert room.seen_by_model("tool") == ["Error: The persona Reader may not use shell."]
+    assert room.seen_by_model("tool") == ["Error: The persona Reader may not use the code tools."]
     assert "shell" not in json.dumps(room.model.requests[0]["tools"])
 
 

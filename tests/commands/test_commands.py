@@ -63,7 +63,7 @@ async def test_only_an_admin_sets_yolo_and_it_is_for_one_session(room):
     assert "Only an admin" in await room.ben.asks("/mode yolo")
     assert "Only an admin" in await room.ben.asks("/mode safe telegram:1")
     assert "The modes are" in await room.ana.asks("/mode reckless")
-    assert "has no session" in await room.ana.asks("/mode yolo telegram:77")
+    assert "Name one person" in await room.ana.asks("/mode yolo telegram:77")
 
     await room.ana.asks("/mode YOLO telegram:2")
     await room.settled()

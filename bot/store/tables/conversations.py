@@ -13,7 +13,7 @@ class SessionRow(SQLModel, table=True):
     id: int = primary_id()
     channel: str
     chat: str
-    person: int = reference("person")
+    person: int = reference("person", index=True)
     private: int
     persona: str
     mode: str
@@ -28,6 +28,8 @@ class ConversationRow(SQLModel, table=True):
     session: int = reference("session")
     thread: str
     current: int  # 1 for the one that a new message in this thread joins
+    title: str | None  # None for a command's or a schedule's, which /conversations leaves out
+    summary: str  # of the entries before `start`
     start: int  # the first journal entry that the model still sees
     preview: str  # a half-written message that the next reply replaces
 
@@ -47,7 +49,7 @@ class ApprovalRow(SQLModel, table=True):
     __table_args__ = (index_where("approval_open", "decided_at IS NULL", "expires_at"),)
 
     id: str = Field(primary_key=True)
-    conversation: int = reference("conversation")
+    conversation: int = reference("conversation", index=True)
     prompt: str
     prompt_row: int = Field(sa_type=BigInteger)
     grants: str  # a JSON list of what "Allow for this session" would allow

@@ -26,5 +26,14 @@ class InviteRow(SQLModel, table=True):
     expires_at: float = Field(sa_type=Double)
 
 
+class RightRow(SQLModel, table=True):
+    """Something that admins have opened to members."""
+
+    __tablename__ = "member_right"
+
+    name: str = Field(primary_key=True)
+
+
+RIGHT = table(RightRow)
 PERSON = table(PersonRow)
 INVITE = table(InviteRow)

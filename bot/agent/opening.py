@@ -1,0 +1,29 @@
+"""The message that begins a turn. It alone carries what changes, so the prefix stays cached."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from bot.agent.journal import Brief, Said
+from bot.agent.turn import Turn
+from bot.chat.inbox import Item
+from bot.chat.uploads import store_uploads
+from bot.models.exchange import Message
+
+QUOTE_CHARACTERS = 4000
+
+
+async def open_turn(turn: Turn, items: Sequence[Item], brief: Brief | None = None) -> None:
+    """Journal the items as one message, exactly as the model will get it."""
+    turn.history.brief = brief or Brief()  # the notes depend on it
+    words = "\n".join(line for item in items for line in _lines(item))
+    notes = [f"{datetime.now(turn.app.settings.zone):%a %Y-%m-%d %H:%M %Z}"]
+    notes += await store_uploads(turn, items)
+    for source in turn.app.hooks.notes:
+        notes += await source(turn, words)
+    text = "".join(f"[{note}]\n" for note in notes) + words
+    turn.record(Said(Message("user", text.rstrip()), brief))
+
+
+def _lines(item: Item) -> list[str]:
+    quote = item.message.quote[:QUOTE_CHARACTERS]
+    return list(filter(None, [quote and f"[Quoting: {quote}]", item.message.text]))
