@@ -30,6 +30,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("host"),
     )
     op.create_table(
+        "member_right",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
         "outbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
@@ -108,6 +113,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("channel", "chat", "person"),
     )
+    op.create_index(op.f("ix_session_person"), "session", ["person"], unique=False)
     op.create_table(
         "usage",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -130,6 +136,8 @@ def upgrade() -> None:
         sa.Column("session", sa.BigInteger(), nullable=False),
         sa.Column("thread", sa.String(), nullable=False),
         sa.Column("current", sa.Integer(), nullable=False),
+        sa.Column("title", sa.String(), nullable=True),
+        sa.Column("summary", sa.String(), nullable=False),
         sa.Column("start", sa.Integer(), nullable=False),
         sa.Column("preview", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -169,6 +177,7 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("decided_at IS NULL"),
     )
+    op.create_index(op.f("ix_approval_conversation"), "approval", ["conversation"], unique=False)
     op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
