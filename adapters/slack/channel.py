@@ -134,10 +134,10 @@ class SlackChannel(Channel):
             await self._writer.whisper(press.chat, press.thread, press.sender, text)
 
     def fits(self, text: str, markdown: bool) -> bool:
-        # The source has to fit too, as it is what goes out if Slack refuses the blocks.
         if len(text) > MAX_TEXT or not render(text, markdown).fits:
             return False
-        return "://" not in text or render(text, False).fits
+        # The source goes out if Slack refuses the blocks, and many links make it much larger.
+        return text.count("://") < 10 or render(text, False).fits
 
     async def typing(self, chat: str, thread: str) -> None:
         if thread:  # Slack has no status for a bot outside threads

@@ -1,6 +1,7 @@
 """Text as Slack's rich-text blocks. Their text is never parsed, so it can ping nobody."""
 
 import functools
+import html
 import json
 import re
 from typing import Any, NamedTuple
@@ -18,7 +19,6 @@ _STYLES = {"yes": "primary", "no": "danger"}
 
 _MARKUP = re.compile(r"[*_`~\[<|\\]|&#?\w+;|^[ \t]*(?:[-+#>=]|\d+[.)]\s)", re.MULTILINE)
 _LIVE_SPOT = re.compile(r"(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d]{2})|(?<=<)(?=[!@#])")
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 class Rendered(NamedTuple):
@@ -72,7 +72,7 @@ def without_links(node: Any) -> Any:
 
 def fallback(text: str) -> str:
     """For a message's `text` field, which Slack does parse."""
-    escaped = text.translate(_ESCAPES)
+    escaped = html.escape(text, quote=False)
     if len(data := escaped.encode()) <= _MAX_FALLBACK_BYTES:
         return escaped
     return re.sub(r"&\w*\Z", "", data[:_MAX_FALLBACK_BYTES].decode(errors="ignore")) + "…"

@@ -65,12 +65,16 @@ class Socket:
         answer.add_done_callback(self._answers.discard)
 
     async def _answer(self, ws: aiohttp.ClientWebSocketResponse, envelope: Json) -> None:
-        request = AsyncBoltRequest(mode="socket_mode", body=envelope.get("payload", {}))
-        response = await self._app.async_dispatch(request)
-        if response.status == 200:
-            payload = {"payload": {"text": response.body}} if response.body else {}
-            with contextlib.suppress(aiohttp.ClientError, ConnectionError):  # it will come again
-                await ws.send_json({"envelope_id": envelope["envelope_id"], **payload})
+        payload, ack = envelope.get("payload", {}), {"envelope_id": envelope["envelope_id"]}
+        if not payload.get("event", {}).get("bot_id"):  # every reply comes back as an event
+            request = AsyncBoltRequest(mode="socket_mode", body=payload)
+            response = await self._app.async_dispatch(request)
+            if response.status != 200:
+                return
+            if response.body:
+                ack["payload"] = {"text": response.body}
+        with contextlib.suppress(aiohttp.ClientError, ConnectionError):  # it will come again
+            await ws.send_json(ack)
 
 
 class Endpoint:

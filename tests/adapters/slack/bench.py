@@ -14,7 +14,7 @@ from tests.fakes.model import ScriptedModel, say
 from tests.fakes.slack import FakeSlack
 from tests.rig.telegram import TOKEN, FakeTelegram
 
-PEOPLE, TURNS, ROUNDS = 50, 6, 5
+PEOPLE, TURNS, ROUNDS = 50, 6, 7
 REPLIES = {
     "plain": "Reply {}: the total is 42, and nothing else has changed since yesterday.",
     "Markdown": "**Reply {}**\n\n- the total is `42`\n- see [the report](https://example.com/r)",
@@ -80,9 +80,8 @@ async def measure(folder):
                     costs[name].append(await cost(*way, reply))
             medians = {name: statistics.median(samples) for name, samples in costs.items()}
             for name, median in medians.items():
-                print(
-                    f"{name:10}{style:10}{median * 1000:.2f} ms  {median / medians['Telegram']:.2f}x"
-                )
+                ratio = median / medians["Telegram"]
+                print(f"{name:10}{style:10}{median * 1000:.2f} ms  {ratio:.2f}x")
     finally:
         bot.terminate()
         await bot.wait()

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.fakes.host import until
-from tests.fakes.model import pause, say
+from tests.fakes.model import call, pause, say
 from tests.fakes.slack import GENERAL
 
 
@@ -61,7 +61,7 @@ async def test_a_streamed_reply_ends_as_one_whole_message(bot, slack, ana):
     go_on = asyncio.Event()
     bot.model.will(pause(go_on, say("Read this: https://a.example/page"), after="Read this"))
     ana.says("what should I read?")
-    await heard(slack, "Read this")
+    assert (await heard(slack, "Read this")).body["username"]
     go_on.set()
     await heard(slack, "https://a.example/page")
     assert len(slack.messages()) == 1
@@ -90,3 +90,34 @@ async def test_a_long_reply_keeps_within_slacks_rates(bot, slack, ana):
     await heard(slack, "The end.")
     assert "".join(post.text for post in slack.messages()).count("很长的回答") == 3000
     assert not slack.limited
+
+
+async def test_only_the_asker_approves_and_only_once(any_backend, bot, slack, ben):
+    command = "echo '<!here> *a* &amp;' https://a.example > `echo x`"
+    bot.model.will(call("shell", command=command), say("Done."))
+    ben.runs("mode safe", GENERAL)
+    await heard(slack, "safe")
+    thread = ben.mentions("run it").ts
+    prompt = await heard(slack, command)
+    as_shown = prompt.body
+
+    slack.person("Cleo").presses("Approve", prompt)
+    await until(lambda: slack.whispers)
+    ben.presses("Approve", prompt)
+    assert (await heard(slack, "Done.")).thread == thread
+    ben.presses("Approve", prompt, as_shown)
+    await until(lambda: len(slack.whispers) == 2)
+
+    assert [whisper.only_for for whisper in slack.whispers] == ["UCLEO", ben.id]
+    assert command in prompt.text and "Approved by Ben" in prompt.text and not prompt.buttons
+
+
+async def test_replies_wait_out_a_wrong_token(bot, slack, ana):
+    right, slack.bot_token = slack.bot_token, "xoxb-other"
+    ana.says("!help")
+    await until(lambda: slack.calls["chat.postMessage"])
+    await bot.start()
+    connection = bot.app.outbox.channels["slack"]
+    await until(lambda: "GREENROOM_SLACK__BOT_TOKEN" in connection.problem)
+    slack.bot_token = right
+    await heard(slack, "!new")
