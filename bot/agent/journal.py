@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -29,6 +30,11 @@ class Said(Struct, tag="said", omit_defaults=True):
 
     message: Message
     brief: Brief | None = None
+    notes: int = 0  # how many leading characters the bot added
+
+    @property
+    def words(self) -> str:
+        return self.message.text[self.notes :]
 
 
 class Ordered(Struct, tag="ordered"):
@@ -74,17 +80,27 @@ _ENTRIES = Statement(
 _SET_START = Statement(update_by_id(CONVERSATION, "start"))
 _SET_PREVIEW = Statement(update_by_id(CONVERSATION, "preview"))
 
-_decode = msgspec.json.Decoder(Entry).decode
+decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+class Mark(NamedTuple):
+    """Where a turn begins."""
+
+    sequence: int
+    message: int
+    size: int
 
 
 class History:
     """The entries so far, folded into what the model sees and what has to happen next."""
 
-    def __init__(self, conversation: int, start: int, preview: str) -> None:
+    def __init__(self, conversation: int, start: int, summary: str, preview: str) -> None:
         self.conversation = conversation
+        self.start = start
+        self.summary = summary  # of what came before `start`
         self.preview = preview
         self.messages: list[Message] = []
-        self.size = 0  # bytes
+        self.size = len(summary.encode())  # bytes
         self.in_turn = False
         self.ordered = False
         self.brief = Brief()
@@ -95,7 +111,7 @@ class History:
         self.follow_ups = 0  # how many of the first calls are the bot's own
         self.turn_key = ""  # the same for a whole turn, across approvals and restarts
         self._sequence = start
-        self._turns: list[tuple[int, int, int]] = []  # where each began: sequence, message, size
+        self._turns: list[Mark] = []
 
     def append(self, transaction: Transaction, entry: Entry) -> None:
         """Takes effect here at once. If the commit fails, `Journal.forget` this history."""
@@ -108,9 +124,11 @@ class History:
         match entry:
             case Said(message, brief) if message.role == "user":
                 self.brief = brief or Brief()
-                self._turns.append((self._sequence, len(self.messages), self.size))
+                self._turns.append(Mark(self._sequence, len(self.messages), self.size))
                 self.messages.append(message)
                 self._begin_turn()
+                if len(self.messages) == 1:
+                    self._lead_with_summary()
             case Said(message):
                 self.messages.append(message)
                 self.calls.extend(message.calls)
@@ -149,20 +167,37 @@ class History:
         self.follow_ups += len(result.follow_ups)
         self.approval, self.started = "", False
 
-    def shorten(self, transaction: Transaction) -> bool:
-        """Hide about the older half from the model, in whole turns. False if only one is left.
+    @property
+    def turns(self) -> int:
+        return len(self._turns)
 
-        Large, rare cuts keep the prompt's prefix cacheable. The journal keeps everything.
+    def halfway(self) -> Mark | None:
+        """The turn that begins the newer half, or None if there is only one.
+
+        Large, rare cuts keep the prompt's prefix cacheable, and part no call from its result.
         """
-        if len(self._turns) < 2:
+        later = (turn for turn in self._turns[1:] if turn.size >= self.size / 2)
+        return next(later, self._turns[-1]) if len(self._turns) > 1 else None
+
+    def shorten(self, transaction: Transaction) -> bool:
+        """Hide the older half from the model at once, if it has one. The journal keeps it."""
+        cut = self.halfway()
+        if cut is None:
             return False
-        later = (turn for turn in self._turns if turn[2] >= self.size / 2)
-        start, index, size = next(later, self._turns[-1])
-        self.messages = self.messages[index:]
-        self.size -= size
-        self._turns = [(s, i - index, z - size) for s, i, z in self._turns if s >= start]
-        transaction.add(_SET_START(id=self.conversation, start=start))
+        hidden = cut.size - len(self.summary.encode())
+        self.start, self.size = cut.sequence, self.size - hidden
+        self.messages = self.messages[cut.message :]
+        self._lead_with_summary()
+        kept = self._turns[self._turns.index(cut) :]
+        self._turns = [Mark(t.sequence, t.message - cut.message, t.size - hidden) for t in kept]
+        transaction.add(_SET_START(id=self.conversation, start=self.start))
         return True
+
+    def _lead_with_summary(self) -> None:
+        if self.summary:
+            first = self.messages[0]
+            text = f"[Summary of the conversation so far: {self.summary}]\n{first.text}"
+            self.messages[0] = replace(first, text=text)
 
     def set_preview(self, transaction: Transaction, message_id: str) -> None:
         self.preview = message_id
@@ -178,10 +213,10 @@ class Journal:
         history = self._cache.get(conversation)
         if history is None:
             (head,) = await self._database.fetch(_HEAD(id=conversation))
-            history = History(conversation, head["start"], head["preview"])
+            history = History(conversation, head["start"], head["summary"], head["preview"])
             rows = await self._database.fetch(_ENTRIES(id=conversation, start=head["start"]))
             for (encoded,) in rows:
-                history.apply(_decode(encoded), len(encoded.encode()))
+                history.apply(decode_entry(encoded), len(encoded.encode()))
         return self._cache.keep(conversation, history, history.size + EMPTY_HISTORY_BYTES)
 
     def forget(self, conversation: int) -> None:

@@ -20,8 +20,8 @@ async def open_turn(turn: Turn, items: Sequence[Item], brief: Brief | None = Non
     notes += await store_uploads(turn, items)
     for source in turn.app.hooks.notes:
         notes += await source(turn, words)
-    text = "".join(f"[{note}]\n" for note in notes) + words
-    turn.record(Said(Message("user", text.rstrip()), brief))
+    heading = "".join(f"[{note}]\n" for note in notes)
+    turn.record(Said(Message("user", heading + words), brief, len(heading)))
 
 
 def _lines(item: Item) -> list[str]:

@@ -68,9 +68,12 @@ class Lanes:
         lanes = self._lanes.values()
         return [lane for lane in lanes if lane.task and lane.conversation.session is session]
 
-    async def stop(self, session: Session) -> list[Item]:
-        """End the session's turns, and those that wait behind them. Returns their messages."""
-        lanes = self.running(session)
+    async def stop(self, session: Session, only: int | None = None) -> list[Item]:
+        """End the session's turns, or `only` one conversation's, and those that wait behind them.
+
+        Returns their messages.
+        """
+        lanes = [lane for lane in self.running(session) if only in (None, lane.conversation.id)]
         items = [item for lane in lanes for item in lane.items]
         for lane in lanes:
             lane.stop.pull()

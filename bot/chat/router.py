@@ -21,6 +21,7 @@ from bot.chat.presses import answer_approval
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
 from bot.commands import identity, table
+from bot.commands.context import CONFIRM_KIND
 from bot.language import speaking, tr
 from bot.store.database import despite_conflicts
 
@@ -106,6 +107,8 @@ class Router:
             await answer_approval(visit, choice, subject, self._app.approvals, self._app.lanes)
         elif kind == door.BUTTON_KIND:
             await self._app.door.press(visit, choice, subject)
+        elif kind == CONFIRM_KIND:
+            await table.answer_confirmation(self._app, visit, choice, subject)
         elif kind == identity.BUTTON_KIND:
             await identity.answer_link(self._app, visit, choice, subject)
         else:

@@ -28,6 +28,10 @@ class Context(Visit):
     argument: str
     confirmed: bool = False  # see `confirm`
 
+    async def conversation(self) -> Conversation:
+        """The one that a message sent here would join."""
+        return await self.app.sessions.current(self.session, self.item.message.thread)
+
     async def person_named(self, written: str) -> Person:
         """By identity, or by a name that only one person has."""
         if person := await self.app.people.find(written):

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,7 +10,19 @@ from typing import TYPE_CHECKING
 from bot.channel import CommandHelp
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import admin, conversation, hosts, identity, personas, status, users, workspace
+from bot.commands import (
+    admin,
+    conversation,
+    history,
+    hosts,
+    identity,
+    models,
+    personas,
+    status,
+    usage,
+    users,
+    workspace,
+)
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -42,7 +55,17 @@ COMMANDS = {
         Command("start", "Say hello", personas.greet),
         Command("help", "List the commands", _help),
         Command("new", "Start a new conversation; your files stay", conversation.start_over),
+        Command("conversations", "List this chat's conversations", history.show_all),
+        Command("switch NUMBER", "Go back to one of them", history.switch),
+        Command("rename TITLE", "Name this conversation", history.rename),
+        Command("export", "Get this conversation as a file", history.export, private_only=True),
+        Command("clear", "Erase this conversation", history.clear),
+        Command(
+            "forgetme", "Erase all that I keep about you", history.forget_me, private_only=True
+        ),
         Command("stop", "Stop what I am doing", conversation.stop),
+        Command("retry", "Try my last failed answer again", models.retry),
+        Command("usage [today]", "Show the tokens and money spent", usage.show),
         Command("status", "Show the persona, model, sandbox and channels", status.show),
         Command("mode [safe|default|yolo]", "Show or set when I ask first", conversation.mode),
         Command("sh COMMAND", "Run a command in your sandbox", workspace.shell),
@@ -65,9 +88,15 @@ COMMANDS = {
         Command("unban PERSON", "Let somebody in", users.unban, True),
         Command("allow [persona|schedule] [off]", "Open a right to members", users.allow, True),
         Command("broadcast TEXT", "Write to everybody", users.broadcast, True),
+        Command("model [ROLE] [NAME]", "Show the model; admins can switch it", models.model),
+        Command("models [PROVIDER] [TEXT]", "List a provider's models", models.models, True),
+        Command("provider [NAME]", "List the providers, or switch", models.provider, True),
         Command("config", "Show the settings, with secrets hidden", admin.config, True, True),
     )
 }
+
+ALIASES = {"sessions": "conversations"}
+CONFIRM_SECONDS = 600
 
 # A path such as /etc/hosts is a message, not a command.
 _COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
@@ -82,17 +111,35 @@ def parse(text: str) -> tuple[str, str] | None:
     return (match[1].lower(), (match[2] or "").strip()) if match else None
 
 
-async def run(app: "App", visit: Visit, session: Session, name: str, argument: str) -> None:
+async def run(
+    app: "App", visit: Visit, session: Session, name: str, argument: str, confirmed: bool = False
+) -> None:
     transaction = app.database.transaction()
-    context = Context(visit.item, visit.person, app.outbox, transaction, app, session, argument)
+    context = Context(
+        visit.item, visit.person, app.outbox, transaction, app, session, argument, confirmed
+    )
     try:
         await _permitted(name, context).run(context)
     except Refusal as refusal:
         await visit.reply(str(refusal))
 
 
+async def answer_confirmation(app: "App", visit: Visit, choice: str, subject: str) -> None:
+    """A press on the buttons of `Context.confirm`. It can only do what the presser could type."""
+    match = re.fullmatch(r"([a-z]+):([0-9]+):([0-9]+)", subject)
+    if not match or int(match[2]) != visit.person.id:
+        await visit.refuse_press(tr("This button is not for you."))
+    elif time.time() - int(match[3]) > CONFIRM_SECONDS:
+        await visit.refuse_press(tr("This request has expired. Please ask again."))
+    elif choice == "yes":
+        session = await app.sessions.open(visit.person, visit.item.address)
+        await run(app, visit, session, match[1], "", confirmed=True)
+    else:
+        await visit.settle_prompt("", tr("❌ Nothing was changed."))
+
+
 def _permitted(name: str, context: Context) -> Command:
-    command = COMMANDS.get(name)
+    command = COMMANDS.get(ALIASES.get(name, name))
     if command is None:
         (guess,) = difflib.get_close_matches(name, COMMANDS, n=1) or ["help"]
         raise Refusal(tr("There is no /{name}. Try /{guess}.", name=name, guess=guess))

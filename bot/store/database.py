@@ -95,6 +95,7 @@ class Database:
             self._writer.execute("PRAGMA journal_mode=WAL")
             schema.prepare(self._writer)
             self._writer.execute("PRAGMA foreign_keys=ON")
+            self._writer.execute("PRAGMA secure_delete=ON")
             self._writer.execute("PRAGMA busy_timeout=0")  # waiting would stall the event loop
             self._reader = _connect(path)
         except (OSError, sqlite3.Error, DBAPIError) as error:
@@ -121,6 +122,10 @@ class Database:
 
     async def fetch_one(self, query: Bound) -> Row | None:
         return next(iter(await self.fetch(query)), None)
+
+    def scrub_log(self) -> None:
+        """Erased text lingers in the write-ahead log. Call it from an effect of the commit."""
+        self._writer.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def submit(self, write: _Write) -> None:
         self._waiting.append(write)
