@@ -7,12 +7,12 @@ from aiohttp import ClientSession
 
 from bot import http
 from bot.agent.approvals import Approvals
-from bot.agent.budget import Budget
 from bot.agent.gate import Gate
 from bot.agent.hosts import Hosts
 from bot.agent.journal import Journal
 from bot.agent.loop import Agent
-from bot.agent.model import Model, NoModel
+from bot.budget.budget import Budget
+from bot.budget.rules import Rules
 from bot.chat.alerts import Alerts
 from bot.chat.channels import HAS_STATE, Connection
 from bot.chat.door import Door
@@ -26,8 +26,8 @@ from bot.chat.sessions import Sessions
 from bot.commands import table
 from bot.errors import StartupError
 from bot.hooks import Hooks
-from bot.models.discovery import HOW_TO_CONNECT
-from bot.models.exchange import ModelError
+from bot.roles.link import Wiring
+from bot.roles.roles import Roles
 from bot.secrets import Secrets
 from bot.settings import Settings
 from bot.settings.channels import installed_channels
@@ -69,9 +69,11 @@ class App:
         self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox", self.hosts.may_reach)
         self.registry = Registry(self)
         self.approvals = approvals = Approvals(database, sessions, outbox, limits.approval_hours)
-        self.budget = Budget(database, limits.daily_tokens, zone)
-        model = Model(settings.model, client, self.budget, secrets)
-        self.agent = Agent(model, Gate(self.registry, approvals), personas, limits.steps)
+        self.budget = Budget(
+            Rules(limits, settings.budgets, self.people), self.alerts, folder, zone
+        )
+        self.roles = Roles(settings, Wiring(client, folder, secrets), self.budget, self.alerts)
+        self.agent = Agent(Gate(self.registry, approvals), personas, limits.steps)
         self.journal = Journal(database)
         self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
@@ -106,15 +108,13 @@ class App:
         ]
 
     async def start(self) -> None:
+        await self.roles.recover()
         claim = await self.door.claim_code() if self.channels.keys() != {"terminal"} else None
         await self.outbox.tidy_spool()
         for connection in self.channels.values():
             await connection.start()
         self.tasks.spawn(self.lanes.keep_expiring())
-        try:
-            await self.agent.model.connect()
-        except (NoModel, ModelError) as error:
-            self.notices.append(str(error) or HOW_TO_CONNECT)
+        self.notices += await self.roles.connect()
         sandbox = await self.registry.sandbox_status()
         self.tasks.spawn(self.sandboxes.clean_up())
         if not sandbox.backend:
@@ -132,6 +132,7 @@ async def running(settings: Settings, only: Collection[str] | None = None) -> As
         stack.push_async_callback(database.close)
         client = await stack.enter_async_context(http.new_client())
         app = App(settings, database, client)
+        stack.callback(app.budget.close)
         for name in only or [*settings.channels, *await app.logged_in_channels()]:
             app.add_channel(name)
         stack.push_async_callback(app.sandboxes.close)

@@ -1,29 +1,25 @@
 """The agent loop. It reads what to do next from the journal, so the same code starts a turn,
 goes on after a button, and resumes after a crash."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from bot.agent.budget import OverBudget
 from bot.agent.gate import Gate
 from bot.agent.journal import Ended, Said
-from bot.agent.model import Model, NoModel
+from bot.agent.model import next_reply, spender_of
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
+from bot.budget.allowance import OverBudget
 from bot.chat.markup import fenced
 from bot.chat.sessions import Session
 from bot.language import tr
-from bot.models.discovery import HOW_TO_CONNECT
 from bot.models.exchange import ContextOverflow, Message, ModelError
+from bot.roles.link import NoModel
 from personas.loader import DEFAULT_PERSONA, Persona
-
-log = logging.getLogger(__name__)
 
 
 @dataclass
 class Agent:
-    model: Model
     gate: Gate
     personas: Mapping[str, Persona]
     step_limit: int
@@ -37,8 +33,8 @@ class Agent:
             await self._loop(turn)
         except Stopped:
             await _stop(turn)
-        except (NoModel, OverBudget, ModelError) as error:
-            await turn.finish(_excuse(error, turn.session))
+        except (OverBudget, ModelError) as error:
+            await turn.finish(_excuse(error, turn))
 
     async def _loop(self, turn: Turn) -> None:
         history = turn.history
@@ -56,9 +52,8 @@ class Agent:
                 await self._ask_model(turn)
 
     async def _ask_model(self, turn: Turn) -> None:
-        persona = turn.persona
         tools = await self.gate.registry.offered(turn)
-        reply = await turn.stop.unless_pulled(self.model.reply(turn, persona, tools))
+        reply = await turn.stop.unless_pulled(next_reply(turn, tools))
         text = reply.message.text.strip()
         if reply.message.calls:
             turn.record(Said(reply.message))
@@ -86,13 +81,10 @@ async def _stop(turn: Turn) -> None:
     await turn.rest()
 
 
-def _excuse(error: Exception, session: Session) -> str:
-    if isinstance(error, NoModel):
-        return tr(HOW_TO_CONNECT)
-    if isinstance(error, OverBudget):
-        return tr("You have used up today's allowance. It starts again at midnight.")
+def _excuse(error: Exception, turn: Turn) -> str:
+    if isinstance(error, NoModel | OverBudget):
+        return str(error)
     if isinstance(error, ContextOverflow):
         return tr("That is more than the model can read at once. Send it as a file, or use /new.")
-    log.warning("The model failed: %s", error)
-    sorry = tr("The model did not answer. Your message is kept, so just ask me to try again.")
-    return f"{sorry}\n{error}" if session.person.is_admin and session.private else sorry
+    sorry = tr("The model did not answer, but your message is kept: send /retry to try again.")
+    return f"{sorry}\n{error}" if spender_of(turn).sees_causes else sorry

@@ -1,13 +1,18 @@
 """Trying one part for real. Each check describes its part, or raises with the fix."""
 
 import asyncio
+import contextlib
 
 from aiohttp import ClientSession
 
 from bot.channel import ChannelError
 from bot.errors import StartupError
 from bot.models import discovery
+from bot.models.endpoint import Endpoint
 from bot.models.exchange import ModelError
+from bot.models.failures import UnknownModel
+from bot.roles.link import explained
+from bot.roles.settings import DEFAULT
 from bot.secrets import Secrets
 from bot.settings import ConfiguredChannel, Settings
 from sandbox.errors import SandboxError
@@ -17,10 +22,28 @@ FAILURES = (ChannelError, ModelError, SandboxError, StartupError)
 _MODEL_TIMEOUT = 120  # a local server may have to load the model first
 
 
-async def model(settings: Settings, http: ClientSession) -> str:
-    endpoint = await discovery.find_model(settings.model, http)
-    if endpoint is None:
-        raise ModelError(discovery.HOW_TO_CONNECT)
+async def model(
+    settings: Settings, http: ClientSession, reference: str = DEFAULT, *, chats: bool = True
+) -> str:
+    described = settings.model_called(reference)
+    assert described  # loading the settings has checked it
+    try:
+        endpoint = await discovery.find_model(described, http)
+        if endpoint is None:
+            raise ModelError(discovery.HOW_TO_CONNECT)
+        return await (_answers if chats else _is_there)(endpoint, http)
+    except ModelError as error:
+        raise ModelError(explained(error, reference, described)) from None
+
+
+async def _is_there(endpoint: Endpoint, http: ClientSession) -> str:
+    """A picture or a recording would cost real money."""
+    with contextlib.suppress(UnknownModel):  # some of these servers have no list
+        await discovery.list_models(endpoint, http)
+    return f"{endpoint.label} is reachable; no call was made"
+
+
+async def _answers(endpoint: Endpoint, http: ClientSession) -> str:
     try:
         return await asyncio.wait_for(discovery.check_model(endpoint, http), _MODEL_TIMEOUT)
     except TimeoutError:

@@ -4,8 +4,11 @@ import asyncio
 import textwrap
 from collections.abc import Awaitable
 
+from aiohttp import ClientSession
+
 from bot.cli import checks
 from bot.http import new_client
+from bot.roles.settings import MEDIA_ROLES
 from bot.settings import Settings, load_settings
 
 
@@ -14,7 +17,7 @@ async def examine() -> int:
     print(f"Data folder: {settings.data_dir}\n")
     async with new_client() as http, asyncio.TaskGroup() as group:
         parts = {
-            "model": checks.model(settings, http),
+            **_models(settings, http),
             **{name: checks.channel(one, http) for name, one in settings.channels.items()},
             "sandbox": checks.sandbox(settings),
             "database": checks.database(settings),
@@ -27,6 +30,19 @@ async def examine() -> int:
             print(label + textwrap.indent(detail, " " * len(label)).lstrip())
             status |= not works
     return status
+
+
+def _models(settings: Settings, http: ClientSession) -> dict[str, Awaitable[str]]:
+    """Each model once, under its first role and its place in that chain."""
+    places: dict[str, tuple[str, str]] = {}
+    for role, chain in settings.chains.items():
+        title = "model" if role == "chat" else f"{role} model"
+        for place, reference in enumerate(chain, 1):
+            places.setdefault(reference, (role, f"{title} {place}" if place > 1 else title))
+    return {
+        title: checks.model(settings, http, reference, chats=role not in MEDIA_ROLES)
+        for reference, (role, title) in places.items()
+    }
 
 
 async def _outcome(check: Awaitable[str], settings: Settings) -> tuple[bool, str]:

@@ -2,24 +2,23 @@
 
 from bot.chat.channels import Connection
 from bot.commands.context import Context
+from bot.commands.usage import tokens_today
 from bot.language import tr
 
 
 async def show(context: Context) -> None:
     app, session, person = context.app, context.session, context.person
     detailed = person.is_admin and session.private
-    endpoint = app.agent.model.endpoint
+    endpoint = await app.roles.current("chat", person)
     model = endpoint and (endpoint.label if detailed else endpoint.name)
     sandbox = await app.registry.sandbox_status()
-    allowance = await app.budget.today(person)
-    cap = f" / {allowance.cap:,}" if allowance.cap and not person.is_admin else ""
     role = tr("admin") if person.is_admin else tr("member")
     lines = [
         tr("You: {identity}, {role}", identity=person.identity, role=role),
         tr("Persona: {name}", name=app.agent.persona_of(session).name),
         tr("Mode: {mode}", mode=session.mode),
         tr("Model: {model}", model=model or tr("none connected")),
-        tr("Tokens today: {spent}", spent=f"{allowance.spent:,}{cap}"),
+        tr("Tokens today: {spent}", spent=await tokens_today(context)),
         tr("Sandbox: {state}", state=sandbox.detail if detailed else sandbox.backend or tr("off")),
         tr("Running now: {n}", n=len(app.lanes.running(session))),
         *[await _health(connection, detailed) for connection in app.channels.values()],

@@ -52,7 +52,7 @@ def _split(written: object) -> object:
     items = written if isinstance(written, list | tuple) else [written]
     if not all(isinstance(item, str) for item in items):
         raise ValueError("write a model such as openai/gpt-5.6-luna, or a list of them")
-    names = (name.strip() for item in items for name in item.split(","))
+    names = (name.strip() for item in items for name in str(item).split(","))
     return tuple(dict.fromkeys(normalised(name) for name in names if name))
 
 

@@ -9,6 +9,11 @@ from bot.settings.channels import installed_channels
 from bot.settings.schema import Settings
 from bot.settings.sources import Key
 
+_WHOSE_BUDGET = (
+    "a budget is for total, personas, schedules, one persona as persona:chef, or one person as "
+    "telegram:42. Each member's caps are under GREENROOM_LIMITS__*"
+)
+
 
 def faults_among(settings: Settings) -> Iterator[tuple[Key, str]]:
     """Each place, and what is wrong there if anything."""
@@ -22,10 +27,4 @@ def faults_among(settings: Settings) -> Iterator[tuple[Key, str]]:
     named = "|".join(map(re.escape, ("persona", *installed_channels())))
     for name in settings.budgets:
         if not re.fullmatch(rf"total|personas|schedules|({named}):\S+", name):
-            yield (
-                ("budgets", name),
-                (
-                    "a budget is for total, personas, schedules, one persona as persona:chef, or one "
-                    "person as telegram:42. Each member's caps are under GREENROOM_LIMITS__*"
-                ),
-            )
+            yield ("budgets", name), _WHOSE_BUDGET

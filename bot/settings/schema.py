@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     )
     budgets: dict[str, Caps] = Field(
         {},
-        description="Caps in total, or on personas, schedules or one person: [budgets](budgets.md).",
+        description="A cap beside the per-member ones. See [budgets](budgets.md).",
     )
     limits: LimitSettings = Field(default_factory=LimitSettings.model_construct)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
@@ -137,6 +137,14 @@ class Settings(BaseSettings):
     @property
     def written_models(self) -> dict[str, PricedModel]:
         return {DEFAULT: self.model, **self.models}
+
+    @property
+    def chains(self) -> dict[str, tuple[str, ...]]:
+        """The roles as written, and chat, which [model] leads unless it is placed elsewhere."""
+        chat = self.roles.get("chat", ())
+        if DEFAULT not in chat and (self.model.is_written or not chat):
+            chat = (DEFAULT, *chat)
+        return {"chat": chat} | {r: chain for r, chain in self.roles.items() if r != "chat"}
 
     def model_called(self, reference: str) -> PricedModel | None:
         return resolve(reference, self.written_models, self._saved_keys)

@@ -46,6 +46,13 @@ def insert_new(table: Table) -> Insert:
     return sqlite.insert(table).on_conflict_do_nothing()
 
 
+def insert_or_add(table: Table, *columns: str) -> Insert:
+    """An INSERT that, if the key is taken, adds its `columns` to that row's."""
+    insert = sqlite.insert(table)
+    sums = {column: table.c[column] + insert.excluded[column] for column in columns}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=sums)
+
+
 def update_by_id(table: Table, *columns: str) -> Update:
     """Takes `id`, and a value for each of `columns`."""
     values: dict[str, Any] = {column: bindparam(column) for column in columns}

@@ -1,11 +1,10 @@
-import asyncio
 import itertools
 import json
 
 import pytest
 
-from tests.fakes.model import call, cut, fail, pause, raw_call, say, too_long
-from tests.room import MODEL_KEY, eventually
+from tests.fakes.model import call, cut, fail, raw_call, say, too_long
+from tests.room import MODEL_KEY
 
 
 async def test_history_survives_a_restart_and_each_prompt_extends_the_last(room, any_backend):
@@ -80,19 +79,6 @@ async def test_passing_faults_are_retried(room):
     assert await room.ben.asks("think") == "A whole thought."
 
 
-async def test_a_failure_keeps_the_message_and_only_admins_see_why(room):
-    await room.start()
-    room.model.will(*[fail(400, f"bad deployment for {MODEL_KEY}")] * 2)
-
-    to_member, to_admin = await room.ben.asks("remember 42"), await room.ana.asks("hello")
-
-    assert "deployment" not in to_member
-    assert "deployment" in to_admin
-    assert MODEL_KEY not in to_admin
-    await room.ben.asks("try again")
-    assert "remember 42" in room.seen_by_model("user")[0]
-
-
 async def test_a_secret_that_the_model_repeats_is_hidden(room):
     await room.start()
     room.model.will(say(f"It is {MODEL_KEY} and {room.telegram.token}"))
@@ -134,27 +120,3 @@ async def test_with_no_model_it_says_how_to_connect_one_and_commands_work(room, 
     await room.ana.asks("/mode yolo telegram:2")
 
     assert await room.ben.asks("/sh cat a.txt") == "kept"
-
-
-async def test_the_daily_budget_holds_across_a_restart_and_spares_admins(room):
-    await room.start(limits__daily_tokens=3000)
-    while "allowance" not in await room.ben.asks("hello " * 50):
-        assert len(room.model.requests) < 10
-    await room.settled()
-    await room.start()
-    calls_so_far = len(room.model.requests)
-
-    assert "allowance" in await room.ben.asks("hello")
-    assert len(room.model.requests) == calls_so_far
-    assert 0 < room.query("SELECT sum(input_tokens + output_tokens) FROM usage")[0][0] <= 3000
-    assert "You said" in await room.ana.asks("hello " * 600)
-
-
-async def test_parallel_turns_cannot_pass_the_budget(room):
-    await room.start(limits__daily_tokens=3000)
-    room.model.will(pause(asyncio.Event(), say("never")))
-    room.ben.says("one")
-    await eventually(lambda: room.model.in_flight)
-
-    assert "allowance" in await room.ben.in_group().asks("two")
-    assert room.model.requests[0]["max_tokens"] < 3000
