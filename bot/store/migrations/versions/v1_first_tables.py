@@ -30,6 +30,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("host"),
     )
     op.create_table(
+        "list_price",
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("price", sa.String(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("model"),
+    )
+    op.create_table(
         "member_right",
         sa.Column("name", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
@@ -77,6 +84,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_person_owner"), "person", ["owner"], unique=False)
     op.create_table(
+        "role_choice",
+        sa.Column("role", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("basis", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("role"),
+    )
+    op.create_table(
         "typed_code",
         sa.Column("channel", sa.String(), nullable=False),
         sa.Column("chat", sa.String(), nullable=False),
@@ -117,19 +131,49 @@ def upgrade() -> None:
     op.create_table(
         "usage",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
         sa.Column("person", sa.BigInteger(), nullable=False),
         sa.Column("persona", sa.String(), nullable=False),
+        sa.Column("schedule", sa.String(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
+        sa.Column("role", sa.String(), nullable=False),
         sa.Column("input_tokens", sa.Integer(), nullable=False),
         sa.Column("output_tokens", sa.Integer(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("cached_tokens", sa.Integer(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=True),
+        sa.Column("estimated", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["person"],
             ["person.id"],
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("usage_by_person", "usage", ["person", "at"], unique=False)
+    op.create_index(
+        "usage_counted",
+        "usage",
+        ["fingerprint"],
+        unique=False,
+        sqlite_where=sa.text("fingerprint IS NOT NULL"),
+    )
+    op.create_table(
+        "usage_total",
+        sa.Column("period", sa.String(), nullable=False),
+        sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("persona", sa.String(), nullable=False),
+        sa.Column("schedule", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
+        sa.Column("calls", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("cost", sa.BigInteger(), nullable=False),
+        sa.Column("unpriced_tokens", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.PrimaryKeyConstraint("period", "person", "persona", "schedule", "model"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "conversation",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
