@@ -8,9 +8,7 @@ from typing import TypeVar
 import msgspec
 
 from sandbox.backend import Stream
-from sandbox.egress.policy import Verdict
 from sandbox.egress.proxy import Proxy
-from sandbox.egress.settings import EgressSettings
 from sandbox.egress.tunnels import Tunnels
 from sandbox.errors import SandboxError, one_line
 from sandbox.guest import frames
@@ -23,14 +21,10 @@ _CANCEL_SECONDS = 3
 _RESTARTS = "The workspace is kept, and the next command starts a new one."
 
 
-async def _bar(host: str) -> Verdict:
-    return Verdict.BAR
-
-
 class Connection:
-    def __init__(self, stream: Stream, proxy: Proxy | None = None) -> None:
+    def __init__(self, stream: Stream, proxy: Proxy) -> None:
         self._stream = stream
-        self._tunnels = Tunnels(self._send, (proxy or Proxy(EgressSettings(), _bar)).serve)
+        self._tunnels = Tunnels(self._send, proxy.serve)
         self._number = 0
         self._waiting: dict[int, asyncio.Future[tuple[int, bytes] | None]] = {}
         self._ready = self._expect()

@@ -1,19 +1,23 @@
 import asyncio
 import random
+from functools import partial
 
 import pytest
 
 from sandbox.connection import Connection
+from sandbox.egress.proxy import Proxy
+from sandbox.egress.settings import EgressSettings
 from sandbox.errors import SandboxError
 from sandbox.guest import frames
 from sandbox.manager import CommandResult
+from tests.sandbox.egress.internet import Rights
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_frames_survive_any_cutting(seed):
     dice = random.Random(seed)
     sent = [
-        (dice.randint(1, 4), dice.getrandbits(32), dice.randbytes(dice.choice([0, 1, 9, 700])))
+        (dice.randint(1, 10), dice.getrandbits(32), dice.randbytes(dice.choice([0, 1, 9, 700])))
         for _ in range(100)
     ]
     stream = b"".join(frames.encode(*frame) for frame in sent)
@@ -67,7 +71,7 @@ async def test_a_damaged_answer_is_only_ever_a_one_line_error():
     ]
     for answer in answers:
         runner = RogueRunner(answer)
-        connection = Connection(runner)
+        connection = Connection(runner, Proxy(EgressSettings(), partial(Rights(), "1")))
         await connection.wait_until_ready()
         with pytest.raises(SandboxError) as error:
             await connection.call({}, CommandResult, 60)
