@@ -13,7 +13,9 @@ from bot.agent.journal import Journal
 from bot.agent.loop import Agent
 from bot.budget.budget import Budget
 from bot.budget.rules import Rules
+from bot.chat import lore
 from bot.chat.alerts import Alerts
+from bot.chat.casting import Casting
 from bot.chat.channels import HAS_STATE, Connection
 from bot.chat.door import Door
 from bot.chat.inbox import Inbox
@@ -24,7 +26,6 @@ from bot.chat.rights import Rights
 from bot.chat.router import Router
 from bot.chat.sessions import Sessions
 from bot.commands import table
-from bot.errors import StartupError
 from bot.hooks import Hooks
 from bot.roles.link import Wiring
 from bot.roles.roles import Roles
@@ -37,7 +38,6 @@ from bot.store.lock import locked
 from bot.tasks import Tasks
 from bot.tools.registry import Registry
 from bot.web.server import serving
-from personas.loader import PersonaError, load_library
 from sandbox.manager import Sandboxes
 
 
@@ -45,10 +45,6 @@ class App:
     def __init__(self, settings: Settings, database: Database, client: ClientSession) -> None:
         folder, limits, zone = settings.data_dir, settings.limits, settings.zone
         self.secrets = secrets = Secrets(settings.secrets())
-        try:
-            personas = load_library(folder / "personas")
-        except PersonaError as error:
-            raise StartupError(str(error)) from error
         self.settings = settings
         self.database = database
         self.http = client
@@ -64,16 +60,19 @@ class App:
         )
         self.rights = Rights(database)
         self.alerts = Alerts(self.people, outbox)
+        self.casting = casting = Casting(folder / "personas", self.alerts)
+        self.hooks.notes.append(lore.notes)
+        sessions.on_chat_moved = casting.move_group
         self.door = Door(database, self.people, outbox, self.alerts)
         self.hosts = Hosts(database, sessions)
         self.sandboxes = Sandboxes(settings.sandbox, folder / "sandbox", self.hosts.may_reach)
         self.registry = Registry(self)
         self.approvals = approvals = Approvals(database, sessions, outbox, limits.approval_hours)
         self.budget = Budget(
-            Rules(limits, settings.budgets, self.people), self.alerts, folder, zone
+            Rules(limits, settings.budgets, self.people, casting.caps_of), self.alerts, folder, zone
         )
         self.roles = Roles(settings, Wiring(client, folder, secrets), self.budget, self.alerts)
-        self.agent = Agent(Gate(self.registry, approvals), personas, limits.steps)
+        self.agent = Agent(Gate(self.registry, approvals), casting, limits.steps)
         self.journal = Journal(database)
         self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
@@ -109,11 +108,13 @@ class App:
 
     async def start(self) -> None:
         await self.roles.recover()
+        await self.casting.recover()
         claim = await self.door.claim_code() if self.channels.keys() != {"terminal"} else None
         await self.outbox.tidy_spool()
         for connection in self.channels.values():
             await connection.start()
         self.tasks.spawn(self.lanes.keep_expiring())
+        self.tasks.spawn(self.casting.check_files())
         self.notices += await self.roles.connect()
         sandbox = await self.registry.sandbox_status()
         self.tasks.spawn(self.sandboxes.clean_up())

@@ -1,7 +1,6 @@
 """The agent loop. It reads what to do next from the journal, so the same code starts a turn,
 goes on after a button, and resumes after a crash."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.agent.gate import Gate
@@ -10,22 +9,23 @@ from bot.agent.model import next_reply, spender_of
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
 from bot.budget.allowance import OverBudget
+from bot.chat.casting import Casting
 from bot.chat.markup import fenced
 from bot.chat.sessions import Session
 from bot.language import tr
 from bot.models.exchange import ContextOverflow, Message, ModelError
 from bot.roles.link import NoModel
-from personas.loader import DEFAULT_PERSONA, Persona
+from personas.loader import Persona
 
 
 @dataclass
 class Agent:
     gate: Gate
-    personas: Mapping[str, Persona]
+    casting: Casting
     step_limit: int
 
     def persona_of(self, session: Session) -> Persona:
-        return self.personas.get(session.persona) or self.personas[DEFAULT_PERSONA]
+        return self.casting.persona_of(session)
 
     async def run(self, turn: Turn) -> None:
         """Returns when the turn is over, or waits for a button."""

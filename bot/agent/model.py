@@ -17,7 +17,8 @@ def spender_of(turn: Turn) -> Spender:
 
 async def next_reply(turn: Turn, tools: Sequence[Tool]) -> Reply:
     history, activity = turn.history, turn.activity
-    system = system_prompt(turn.persona, bool(tools))
+    persona = turn.persona.speaking_to(turn.session.person.name)
+    system = system_prompt(persona, bool(tools))
     schemas = [tool.schema for tool in tools]
     if history.size > LONGEST_HISTORY:
         history.shorten(turn.transaction)
@@ -25,7 +26,7 @@ async def next_reply(turn: Turn, tools: Sequence[Tool]) -> Reply:
         activity.erase()
         try:
             return await turn.app.roles.complete(
-                "chat",
+                persona.role,
                 Request(system, schemas, history.messages),
                 spender_of(turn),
                 on_text=activity.write,

@@ -20,7 +20,7 @@ from bot.chat.people import Person
 from bot.chat.presses import answer_approval
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import identity, table
+from bot.commands import identity, personas, table
 from bot.commands.context import CONFIRM_KIND
 from bot.language import speaking, tr
 from bot.store.database import despite_conflicts
@@ -109,6 +109,8 @@ class Router:
             await self._app.door.press(visit, choice, subject)
         elif kind == CONFIRM_KIND:
             await table.answer_confirmation(self._app, visit, choice, subject)
+        elif kind == personas.BUTTON_KIND:
+            await personas.press(self._app, visit, choice, subject)
         elif kind == identity.BUTTON_KIND:
             await identity.answer_link(self._app, visit, choice, subject)
         else:

@@ -1,5 +1,6 @@
 """A session is one person in one chat. A conversation is one history within it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -13,7 +14,6 @@ from bot.store.database import Database, Row, Transaction
 from bot.store.ids import new_id
 from bot.store.statements import Statement, insert_new, update_by_id
 from bot.store.tables.conversations import CONVERSATION, SESSION
-from personas.loader import DEFAULT_PERSONA
 
 _IN_CHAT = (SESSION.c.channel == bindparam("channel")) & (SESSION.c.chat == bindparam("chat"))
 _ADD = Statement(insert_new(SESSION))
@@ -70,7 +70,7 @@ class Session:
     chat: str
     person: Person
     private: bool
-    persona: str
+    persona: str  # "" until one is chosen; see casting.py
     mode: Mode
     allowed: frozenset[str]
     current: dict[str, int] = field(default_factory=dict)  # conversations seen so far, by thread
@@ -87,6 +87,8 @@ class Conversation(NamedTuple):
 
 
 class Sessions:
+    on_chat_moved: Callable[[Transaction, str, str, str], None]
+
     def __init__(self, database: Database, people: People) -> None:
         self._database = database
         self._people = people
@@ -102,7 +104,7 @@ class Sessions:
                 chat=address.chat,
                 person=person.id,
                 private=address.private,
-                persona=DEFAULT_PERSONA,
+                persona="",
                 mode=Mode.DEFAULT,
                 allowed="[]",
             )
@@ -126,6 +128,10 @@ class Sessions:
             await self._load(r) for r in await self._database.fetch(_OF_PERSON(person=person.id))
         ]
 
+    async def in_chat(self, channel: str, chat: str) -> list[Session]:
+        rows = await self._database.fetch(_ALL_IN_CHAT(channel=channel, chat=chat))
+        return [await self._load(row) for row in rows]
+
     def change(self, transaction: Transaction, session: Session, name: str, value: Any) -> None:
         transaction.add(_SET[name](id=session.id, **{name: value}))
         transaction.then(lambda: setattr(session, name, value))
@@ -138,8 +144,8 @@ class Sessions:
         transaction.then(lambda: setattr(session, "allowed", allowed))
 
     async def move_chat(self, transaction: Transaction, channel: str, old: str, new: str) -> None:
-        for row in await self._database.fetch(_ALL_IN_CHAT(channel=channel, chat=old)):
-            session = await self._load(row)
+        self.on_chat_moved(transaction, channel, old, new)
+        for session in await self.in_chat(channel, old):
             if not await self.find(session.person, Address(channel, new)):
                 self.change(transaction, session, "chat", new)
                 self._rekey(transaction, session, new)

@@ -75,7 +75,7 @@ COMMANDS = {
         Command("undo", "Take back the last turn's changes to your files", workspace.undo),
         Command("hosts", "List or revoke the hosts that your sandbox may reach", hosts.manage),
         Command("personas", "List the personas", personas.show_all),
-        Command("persona [NAME]", "Show the persona; admins can switch it", personas.switch),
+        Command("persona [NAME]", "Show, switch or manage the persona", personas.manage),
         Command(
             "language [en|zh]", "Choose the language of my own messages", identity.choose_language
         ),

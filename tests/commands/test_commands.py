@@ -74,20 +74,6 @@ async def test_only_an_admin_sets_yolo_and_it_is_for_one_session(room):
     assert "The mode is default" in await room.ana.asks("/mode")
 
 
-async def test_an_admin_switches_persona_and_the_history_stays(room):
-    assert "▸ assistant" in await room.ben.asks("/personas")
-    assert "Only an admin" in await room.ben.asks("/persona teacher")
-    assert "Choose from" in await room.ana.asks("/persona pirate")
-    await room.ana.asks("one")
-
-    await room.ana.asks("/persona Teacher")
-    await room.ana.asks("two")
-
-    assert room.seen_by_model("system", 0) != room.seen_by_model("system", 1)
-    assert len(room.seen_by_model("user")) == 2
-    assert "▸ teacher" in await room.ana.asks("/personas")
-
-
 async def test_sh_passes_the_gate_and_asks_no_model(room, any_backend):
     await room.start()
     await room.ben.asks("/mode safe")
