@@ -84,6 +84,12 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_person_owner"), "person", ["owner"], unique=False)
     op.create_table(
+        "persona_choice",
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("persona", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("scope"),
+    )
+    op.create_table(
         "role_choice",
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
