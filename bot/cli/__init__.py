@@ -62,5 +62,10 @@ def _parser() -> argparse.ArgumentParser:
     add = actions.add_parser("add", help="copy files and folders into your workspace")
     add.add_argument("paths", nargs="+", type=Path, metavar="PATH")
     command("setup", "choose a model, connect a channel and build the sandbox")
+    for name, summary in (("login", "sign in to use your ChatGPT plan"), ("logout", "sign out")):
+        command(name, summary).add_argument("account", nargs="?", choices=["openai"])
+    set_key = command("set-key", "save a model provider's key, from a prompt or a pipe")
+    set_key.add_argument("provider", metavar="PROVIDER", help="such as openai or groq")
+    set_key.add_argument("--remove", action="store_true", help="forget the saved key")
     command("doctor", "check the model, the channels, the sandbox and the database")
     return parser

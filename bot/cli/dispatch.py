@@ -76,6 +76,14 @@ async def _command(arguments: Namespace, terminal: bool) -> int:
             from bot.cli.setup import set_up
 
             return await set_up(interactive=terminal)
+        case "login" | "logout":
+            from bot.cli import login
+
+            return await login.run(arguments.command, terminal)
+        case "set-key":
+            from bot.cli.set_key import set_key
+
+            return await set_key(arguments.provider, remove=arguments.remove)
         case "doctor":
             from bot.cli.doctor import examine
 

@@ -20,6 +20,25 @@ class Client(Protocol):
 
 
 def client_for(endpoint: Endpoint, http: aiohttp.ClientSession, data_dir: Path) -> Client:
-    from bot.models.chat_completions import ChatCompletions
+    from bot.models.wire.client import StreamingClient
 
-    return ChatCompletions(endpoint, http)
+    if endpoint.format == "responses":
+        from bot.models.responses.reply import ResponsesReply
+        from bot.models.responses.request import ResponsesRequest
+
+        client = StreamingClient(ResponsesRequest(endpoint, data_dir), ResponsesReply, http)
+    elif endpoint.format == "messages":
+        from bot.models.messages.reply import MessagesReply
+        from bot.models.messages.request import MessagesRequest
+
+        client = StreamingClient(MessagesRequest(endpoint, data_dir), MessagesReply, http)
+    else:
+        from bot.models.chat.reply import ChatReply
+        from bot.models.chat.request import ChatRequest
+
+        client = StreamingClient(ChatRequest(endpoint, data_dir), ChatReply, http)
+    if not endpoint.text_tools:
+        return client
+    from bot.models.tagged.client import TaggedClient
+
+    return TaggedClient(client)

@@ -1,19 +1,19 @@
 """Finding a model to use, and proving that it works."""
 
 import contextlib
-import os
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import aiohttp
 import msgspec
-from yarl import URL
 
 from bot.models import failures
-from bot.models.chat_completions import ChatCompletions
+from bot.models.clients import client_for
 from bot.models.endpoint import Endpoint
 from bot.models.exchange import Message, ModelError, Request, ToolSchema
-from bot.models.providers import CUSTOM, PROVIDERS, SEES_PICTURES, Provider
+from bot.models.providers import PROVIDERS
+from bot.models.resolving import chosen_provider, resolve, sees_pictures, signed_in
 from bot.models.settings import ModelSettings
 
 __all__ = ["HOW_TO_CONNECT", "Endpoint", "check_model", "find_model", "list_models"]
@@ -31,52 +31,58 @@ LIST_SECONDS = 10
 _NEVER_CHOSEN = r"embed|rerank|minilm|\bbge-|whisper|\btts\b|dall-e|moderation|[:-]cloud$"
 
 
-class _Listed(msgspec.Struct):
-    id: str
+class _Listed(msgspec.Struct, rename="camel"):
+    id: str = ""
+    slug: str = ""  # ChatGPT
+    visibility: str = "list"
+    model_id: str = ""  # Bedrock
 
 
-class _Listing(msgspec.Struct):
-    data: list[_Listed] | None
+class _Listing(msgspec.Struct, rename="camel"):
+    data: list[_Listed] | msgspec.UnsetType | None = msgspec.UNSET
+    models: list[_Listed] | None = None
+    model_summaries: list[_Listed] | None = None
 
 
 async def find_model(settings: ModelSettings, http: aiohttp.ClientSession) -> Endpoint | None:
-    """The settings, else a provider's key in the environment, else a local Ollama."""
-    if provider := _chosen_provider(settings):
-        endpoint = _endpoint(settings, provider)
-        if endpoint.name:
-            return endpoint
-        return _with_first_model(endpoint, await list_models(endpoint, http))
-    try:
-        endpoint = _endpoint(settings, PROVIDERS["ollama"])
+    """The settings, else a provider's key in the environment, a local Ollama, or a sign-in."""
+    if provider := chosen_provider(settings):
+        return await _named(resolve(settings, provider, http), settings, http)
+    with contextlib.suppress(ModelError):
+        endpoint = resolve(settings, PROVIDERS["ollama"], http)
         names = await list_models(endpoint, http, OLLAMA_PROBE_SECONDS)
-        return endpoint if endpoint.name else _with_first_model(endpoint, names)
+        return endpoint if endpoint.name else _with_first_model(endpoint, settings, names)
+    try:
+        signed_in(settings, http)
     except ModelError:
         if not settings.name:
             return None
-    raise ModelError(
-        f"Nothing serves the model {settings.name}. Set GREENROOM_MODEL__PROVIDER or "
-        "GREENROOM_MODEL__BASE_URL, or start Ollama."
-    )
+        raise ModelError(
+            f"Nothing serves the model {settings.name}. Set GREENROOM_MODEL__PROVIDER or "
+            "GREENROOM_MODEL__BASE_URL, or start Ollama."
+        ) from None
+    return await _named(resolve(settings, PROVIDERS["chatgpt"], http), settings, http)
 
 
 async def list_models(
     endpoint: Endpoint, http: aiohttp.ClientSession, timeout: float = LIST_SECONDS
 ) -> list[str]:
+    url = endpoint.provider.models_url or f"{endpoint.base_url}/models"
+    signed = await endpoint.signer.sign("GET", url, b"") if endpoint.signer else {}
     try:
         async with http.get(
-            f"{endpoint.base_url}/models",
-            headers=endpoint.headers,
+            url,
+            headers=endpoint.headers | signed,
             timeout=aiohttp.ClientTimeout(total=timeout),
             allow_redirects=False,
         ) as response:
             if response.status != 200:
                 raise await failures.from_response(endpoint, response)
-            listing = msgspec.json.decode(await response.read(), type=_Listing)
+            return _names_in(await response.read())
     except (aiohttp.ClientError, TimeoutError) as error:
         raise failures.from_network(endpoint, error) from None
     except ValueError:
         raise failures.not_an_api(endpoint) from None
-    return [model.id for model in listing.data or ()]
 
 
 async def check_model(endpoint: Endpoint, http: aiohttp.ClientSession) -> str:
@@ -84,7 +90,7 @@ async def check_model(endpoint: Endpoint, http: aiohttp.ClientSession) -> str:
     tool = ToolSchema("wait", "Do nothing.", {"type": "object", "properties": {}})
     request = Request("", [tool], [Message("user", "Say OK.")], max_output_tokens=256)
     try:
-        await ChatCompletions(endpoint, http).complete(request, lambda _: None)
+        await client_for(endpoint, http, Path()).complete(request, lambda _: None)
     except failures.UnknownModel as error:
         with contextlib.suppress(ModelError):
             if names := await list_models(endpoint, http):
@@ -100,86 +106,31 @@ def _closest(wanted: str, names: list[str]) -> list[str]:
     return difflib.get_close_matches(wanted, names, n=5, cutoff=0)
 
 
-def _chosen_provider(settings: ModelSettings) -> Provider | None:
-    rows = PROVIDERS.values()
-    if settings.provider:
-        return PROVIDERS[settings.provider]
-    if settings.base_url:
-        return next((row for row in rows if row.key_variable and _is_own(row, settings)), CUSTOM)
-    if settings.api_key.get_secret_value():
-        raise ModelError(
-            "GREENROOM_MODEL__API_KEY is set, but not whose key it is. "
-            "Set GREENROOM_MODEL__PROVIDER or GREENROOM_MODEL__BASE_URL."
-        )
-    keyed = (row for row in rows if os.environ.get(row.key_variable, "").strip())
-    return next((row for row in keyed if not row.only_if_named), None)
+def _names_in(body: bytes) -> list[str]:
+    listing = msgspec.json.decode(body, type=_Listing | list[_Listed])
+    if listing == _Listing():
+        raise ValueError("no list of models")
+    if isinstance(listing, _Listing):
+        listing = listing.data or listing.models or listing.model_summaries or []
+    names = (one.id or one.slug or one.model_id for one in listing if one.visibility == "list")
+    return [name for name in names if name]
 
 
-def _is_own(provider: Provider, settings: ModelSettings) -> bool:
-    """Whether requests go to the provider's own address."""
-    return settings.base_url in ("", provider.base_url, f"{provider.base_url}/v1")
+async def _named(
+    endpoint: Endpoint, settings: ModelSettings, http: aiohttp.ClientSession
+) -> Endpoint:
+    if endpoint.name:
+        return endpoint
+    return _with_first_model(endpoint, settings, await list_models(endpoint, http))
 
 
-def _endpoint(settings: ModelSettings, provider: Provider) -> Endpoint:
-    key, key_setting = settings.api_key.get_secret_value().strip(), Endpoint.key_setting
-    if not key and provider.key_variable and _is_own(provider, settings):
-        key, key_setting = _key_from_environment(provider), provider.key_variable
-    if not re.fullmatch(r"[!-~]*", key):
-        raise ModelError(f"{key_setting} holds a space or an unusual character. Copy it again.")
-    usual_url = _ollama_url() if provider is PROVIDERS["ollama"] else provider.base_url
-    return Endpoint(
-        base_url=settings.base_url or usual_url,
-        name=settings.name or provider.default_model,
-        api_key=key,
-        provider=msgspec.structs.replace(
-            provider, cap_field=settings.cap_field or provider.cap_field
-        ),
-        key_setting=key_setting,
-        max_output_tokens=settings.max_output_tokens or provider.default_cap,
-        reasoning_effort=settings.reasoning_effort,
-        idle_seconds=settings.idle_seconds,
-        vision=bool(re.search(SEES_PICTURES, settings.name or provider.default_model))
-        if settings.vision is None
-        else settings.vision,
-        context_tokens=settings.context_tokens or provider.context_tokens,
-    )
-
-
-def _key_from_environment(provider: Provider) -> str:
-    variable = provider.key_variable
-    key = os.environ.get(variable, "").strip()
-    if not key:
-        raise ModelError(f"{provider.title} needs a key. Set {variable} or {Endpoint.key_setting}.")
-    # OPENAI_BASE_URL and its like mean that the key is another server's, not this provider's.
-    url_variable = variable.replace("API_KEY", "BASE_URL")
-    elsewhere = os.environ.get(url_variable, "").strip()
-    if elsewhere and elsewhere.split("/")[:3] != provider.base_url.split("/")[:3]:
-        raise ModelError(
-            f"{url_variable} names another server, so {variable} was not used. Set "
-            f"GREENROOM_MODEL__BASE_URL and {Endpoint.key_setting} to their values."
-        )
-    return key
-
-
-def _ollama_url() -> str:
-    """OLLAMA_HOST is also the address Ollama listens on, so any part of it may be missing."""
-    host = os.environ.get("OLLAMA_HOST", "").strip()
-    has_scheme = "://" in host
-    try:
-        url = URL(host if has_scheme else f"http://{re.sub(r'^(?=:|$)', '127.0.0.1', host)}")
-        if url.host in ("0.0.0.0", "::"):
-            url = url.with_host("127.0.0.1")
-        if not has_scheme and url.explicit_port is None:
-            url = url.with_port(11434)
-        return f"{str(url.with_user(None)).rstrip('/').removesuffix('/v1')}/v1"
-    except ValueError:
-        raise ModelError("OLLAMA_HOST must be an address such as 127.0.0.1:11434.") from None
-
-
-def _with_first_model(endpoint: Endpoint, names: list[str]) -> Endpoint:
+def _with_first_model(endpoint: Endpoint, settings: ModelSettings, names: list[str]) -> Endpoint:
+    # A gateway in front of OpenAI lists many models, in no useful order.
+    if not endpoint.owner_only and (usual := PROVIDERS["openai"].default_model) in names:
+        names = [usual]
     for name in names:
         if not re.search(_NEVER_CHOSEN, name, re.IGNORECASE):
-            return replace(endpoint, name=name)
+            return replace(endpoint, name=name, vision=sees_pictures(settings, name))
     raise ModelError(
         f"{endpoint.server} lists no chat model. Install one, or set GREENROOM_MODEL__NAME."
     )

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from bot.models.providers import CUSTOM, Format, Provider
 
 ANTHROPIC_VERSION = "2023-06-01"  # the one that every model and compatible server accepts
+MESSAGES_CAP = 16_384  # that format requires a limit on the reply
 
 
 class Signer(Protocol):
@@ -15,8 +16,8 @@ class Signer(Protocol):
     async def sign(self, method: str, url: str, body: bytes) -> dict[str, str]:
         """The headers to add."""
 
-    async def renew(self, refused: dict[str, str]) -> bool:
-        """The server refused these headers. True if it is worth signing again."""
+    def distrust(self, headers: dict[str, str]) -> bool:
+        """The server refused these headers. True if signing again will give better ones."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,15 @@ class Endpoint:
     @property
     def identity(self) -> str:
         """What `Message.made_by` holds. Reasoning is of no use in another format or account."""
-        return f"{self.name}@{urlsplit(self.base_url).netloc}/{self.format}" + (
-            "/login" if self.owner_only else ""
-        )
+        account = "/login" if self.owner_only else ""
+        return f"{self.name}@{urlsplit(self.base_url).netloc}/{self.format}{account}"
 
     @property
     def headers(self) -> dict[str, str]:
+        bearer = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
         if self.format != "messages":
-            return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
-        key = {"x-api-key": self.api_key} if self.api_key else {}
-        return {**key, "anthropic-version": ANTHROPIC_VERSION}
+            return bearer
+        own = {"x-api-key": self.api_key} if self.api_key else {}
+        # Servers that imitate Anthropic's differ in which of the two they read.
+        keys = {"anthropic": own, "bedrock": bearer}.get(self.provider.id, own | bearer)
+        return {**keys, "anthropic-version": ANTHROPIC_VERSION}

@@ -6,7 +6,7 @@ import re
 import time
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 
@@ -20,15 +20,30 @@ MAX_DETAIL = 300
 _OVERFLOW = (
     r"maximum context length|context window|context_length_exceeded|(prompt|input) is too long"
     r"|input token count.{0,40}exceeds|reduce the length of the messages|exceed_context_size"
-    r"|exceeds the available context|range of input length"
+    r"|exceeds the available context|range of input length|exceed context limit"
 )
 _NO_CREDIT = r"insufficient[_ ](quota|balance)|credit balance is too low"
 _BAD_KEY = r"(invalid|incorrect|pass a valid)[_ ]api[_ ]key|api key not valid"
-_BAD_MODEL = r"model_not_found|model not exist|not a valid model"
+_BAD_MODEL = (
+    r"model_not_found|model not exist|not a valid model|unknown_model|model identifier is invalid"
+)
+_PLAN_SPENT = r"usage_limit_exceeded"
+_STALE_REASONING = (
+    r"different conversation|invalid .?signature|encrypted[_ ]content|thought.signature"
+)
+_BAD_PICTURE = r"image|multimodal|\bvision|content must be a string"
 
 
 class UnknownModel(ModelError):
     """The server has no such model, or the address is not its API."""
+
+
+class RefusedPart(ModelError):
+    """The request may pass without its pictures, or without its replayed reasoning."""
+
+    def __init__(self, reason: str, part: Literal["pictures", "reasoning"]) -> None:
+        super().__init__(reason)
+        self.part = part
 
 
 async def from_response(endpoint: Endpoint, response: aiohttp.ClientResponse) -> ModelError:
@@ -36,6 +51,9 @@ async def from_response(endpoint: Endpoint, response: aiohttp.ClientResponse) ->
     while piece := await response.content.read(MAX_ERROR_BYTES - len(body)):
         body += piece
     text = body.decode(errors="replace")
+    for header in ("Authorization", "X-Amz-Security-Token") if endpoint.signer else ():
+        if token := response.request_info.headers.get(header, "").removeprefix("Bearer "):
+            text = text.replace(token, "[key]")
     try:
         error = json.loads(text)
     except (ValueError, RecursionError):
@@ -55,6 +73,12 @@ def from_error(
     def mentions(pattern: str) -> bool:
         return bool(re.search(pattern, str(error), re.IGNORECASE))
 
+    if endpoint.owner_only and status == HTTPStatus.UNAUTHORIZED:
+        return ModelError(f"{server} rejected the sign-in. Run `greenroom login openai`.")
+    if endpoint.owner_only and mentions(_PLAN_SPENT):
+        return ModelError("The ChatGPT plan's allowance is used up. See Usage in its settings.")
+    if endpoint.signer and status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+        return ModelError(f"{server} denied access ({said}). Check what the account may use.")
     if status == HTTPStatus.UNAUTHORIZED or mentions(_BAD_KEY):
         # The provider's own words are left out, because they quote part of the key.
         problem = "rejected the API key" if endpoint.api_key else "needs an API key"
@@ -67,6 +91,11 @@ def from_error(
         or (status == HTTPStatus.BAD_REQUEST and not error)
     ):
         return ContextOverflow(f"The conversation is too long for {endpoint.label} ({said}).")
+    refused = f"{server} refused the request ({said}). Check the model settings."
+    if _is_about_a_picture(status, message.lower()):
+        return RefusedPart(refused, "pictures")
+    if status == HTTPStatus.BAD_REQUEST and mentions(_STALE_REASONING):
+        return RefusedPart(refused, "reasoning")
     if status == HTTPStatus.NOT_FOUND or mentions(_BAD_MODEL):
         return UnknownModel(
             f"{server} does not know that model or address ({said}). Check "
@@ -78,7 +107,7 @@ def from_error(
         return ModelError(f"{server} redirects ({said}). Correct GREENROOM_MODEL__BASE_URL.")
     if status == HTTPStatus.FORBIDDEN:
         return ModelError(f"{server} denied access ({said}). Check {endpoint.key_setting}.")
-    return ModelError(f"{server} refused the request ({said}). Check the model settings.")
+    return ModelError(refused)
 
 
 def from_network(endpoint: Endpoint, error: aiohttp.ClientError | TimeoutError) -> ModelError:
@@ -98,9 +127,16 @@ def from_network(endpoint: Endpoint, error: aiohttp.ClientError | TimeoutError) 
 
 def not_an_api(endpoint: Endpoint) -> ModelError:
     return ModelError(
-        f"{endpoint.base_url} does not answer as a Chat Completions server. "
+        f"{endpoint.base_url} does not answer as a model server. "
         "Check GREENROOM_MODEL__BASE_URL, which usually ends in /v1."
     )
+
+
+def _is_about_a_picture(status: int, message: str) -> bool:
+    # OpenRouter answers a picture for a text model with 404, and llama.cpp with 500.
+    if status in (404, 500):
+        return "image input" in message
+    return status in (400, 422) and bool(re.search(_BAD_PICTURE, message))
 
 
 def _message_in(error: Any) -> str:
@@ -116,7 +152,10 @@ def _status_in(error: Any) -> int:
         return 0
     if re.fullmatch(r"[45][0-9][0-9]", str(error.get("code"))):
         return int(error["code"])
-    return 400 if error.get("type") == "invalid_request_error" else 0
+    is_request_fault = re.search(
+        r"invalid_|image|_policy", f"{error.get('type')} {error.get('code')}"
+    )
+    return 400 if is_request_fault else 0
 
 
 def _without_key(message: str, key: str) -> str:

@@ -27,12 +27,14 @@ class Provider(Struct, frozen=True):
     owner_only: bool = False  # a subscription, reached by signing in
     only_if_named: bool = False  # its variable is often set for other reasons
     models_url: str = ""  # where its list is, if not under `base_url`
+    url_suffix: str = ""  # what its official package adds to the address in ..._BASE_URL
     context_tokens: int | None = None  # the least among its current chat models
     cap_field: CapField = "max_tokens"
     default_cap: int | None = None  # for a provider that misbehaves without one
     # Which assistant messages carry `reasoning_content`: this model's own, all, or none.
     replays_reasoning: Literal["own", "all", "none"] = "own"
     signs_calls: bool = False  # every replayed call needs a thought signature
+    refused_keywords: tuple[str, ...] = ()  # in a tool's schema
     # Matches the models that take tools in Chat Completions only with `reasoning_effort` "none".
     tools_without_reasoning: str = ""
 
@@ -63,6 +65,8 @@ _ROWS = (
         "claude-sonnet-5",
         price_id="anthropic",
         format="messages",
+        url_suffix="/v1",
+        models_url="https://api.anthropic.com/v1/models?limit=1000",
         context_tokens=200_000,
     ),
     Provider(
@@ -72,8 +76,10 @@ _ROWS = (
         "GEMINI_API_KEY",
         "gemini-flash-latest",
         price_id="google",
+        url_suffix="/v1beta/openai",
         context_tokens=1_000_000,
         signs_calls=True,
+        refused_keywords=("$schema", "$id", "$comment", "additionalProperties", "propertyNames"),
     ),
     Provider(
         "openrouter",
@@ -100,6 +106,7 @@ _ROWS = (
         "GROQ_API_KEY",
         "openai/gpt-oss-120b",
         price_id="groq",
+        url_suffix="/openai/v1",
         cap_field="max_completion_tokens",
         replays_reasoning="none",
     ),
@@ -110,6 +117,7 @@ _ROWS = (
         "CEREBRAS_API_KEY",
         "gpt-oss-120b",
         price_id="cerebras",
+        url_suffix="/v1",
         cap_field="max_completion_tokens",
         replays_reasoning="none",
     ),
@@ -138,6 +146,7 @@ _ROWS = (
         "AWS_BEARER_TOKEN_BEDROCK",
         "openai.gpt-oss-120b-1:0",
         price_id="aws",
+        models_url="https://bedrock.{region}.amazonaws.com/foundation-models",
         only_if_named=True,
         cap_field="max_completion_tokens",
         tools_without_reasoning=_NEWEST_GPT,

@@ -68,11 +68,15 @@ class ModelSettings(BaseModel):
     @field_validator("base_url", "login_url")
     @classmethod
     def _web_address(cls, base_url: str) -> str:
-        if not base_url:
-            return ""
-        url = urlsplit(base_url)
-        if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
-            raise ValueError("must be an address such as http://localhost:8080/v1")
-        if url.username or url.password or url.query or url.fragment:
-            raise ValueError("must hold no password or query; a key goes in api_key")
-        return re.sub(r"/(chat/completions|responses|messages)$", "", base_url.rstrip("/"))
+        return web_address(base_url)
+
+
+def web_address(base_url: str) -> str:
+    if not base_url:
+        return ""
+    url = urlsplit(base_url)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("must be an address such as http://localhost:8080/v1")
+    if url.username or url.password or url.query or url.fragment:
+        raise ValueError("must hold no password or query; a key goes in api_key")
+    return re.sub(r"/(chat/completions|responses|messages)$", "", base_url.rstrip("/"))

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import msgspec
+
 
 def mend(text: str) -> str:
     """Join halves that belong together, and replace any other with U+FFFD."""
@@ -10,4 +12,11 @@ def mend(text: str) -> str:
 
 
 def mend_json(value: Any) -> Any:
-    return json.loads(mend(json.dumps(value, ensure_ascii=False)))
+    return json.loads(mend(json.dumps(msgspec.to_builtins(value), ensure_ascii=False)))
+
+
+def encode_json(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return msgspec.json.encode(mend_json(value))

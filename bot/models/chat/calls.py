@@ -1,13 +1,12 @@
 """Joining the fragments of Chat Completions tool calls, however a provider labels them."""
 
-import secrets
 from typing import Any
 
 import msgspec
 from msgspec import Struct, field
 
 from bot.models.exchange import ToolCall
-from bot.models.surrogates import mend
+from bot.models.wire.calls import is_object, received
 
 
 class _Function(Struct):
@@ -29,13 +28,6 @@ class _Draft(Struct):
     extra_content: Any = None
     # Until it has arguments, this may be the previous call's heading said once more.
     may_be_echo: bool = False
-
-
-def is_object(arguments: str) -> bool:
-    try:
-        return isinstance(msgspec.json.decode(arguments), dict)
-    except (ValueError, RecursionError):
-        return False
 
 
 class CallJoiner:
@@ -63,19 +55,10 @@ class CallJoiner:
 
     def finish(self) -> tuple[tuple[ToolCall, ...], dict[str, Any]]:
         """The calls, and by call id what the provider wants sent back with each."""
-        calls: dict[str, ToolCall] = {}
-        extra_content = {}
-        for draft in self._drafts:
-            if not draft.arguments and (draft.may_be_echo or not draft.name):
-                continue
-            call_id = mend(draft.id)
-            if not call_id or call_id in calls:
-                call_id = f"call_{secrets.token_hex(8)}"
-            arguments = mend("".join(draft.arguments)).strip() or "{}"
-            calls[call_id] = ToolCall(call_id, mend(draft.name), arguments)
-            if draft.extra_content:
-                extra_content[call_id] = draft.extra_content
-        return tuple(calls.values()), extra_content
+        drafts = [d for d in self._drafts if d.arguments or (d.name and not d.may_be_echo)]
+        calls = received((draft.id, draft.name, "".join(draft.arguments)) for draft in drafts)
+        pairs = zip(calls, drafts, strict=True)
+        return calls, {call.id: draft.extra_content for call, draft in pairs if draft.extra_content}
 
 
 def _starts_another(draft: _Draft, call_id: str, name: str, arguments: str) -> bool:

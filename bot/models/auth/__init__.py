@@ -1,0 +1,1 @@
+"""Credentials other than a fixed key."""
