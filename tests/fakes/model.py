@@ -1,19 +1,24 @@
-"""A Chat Completions server that answers from a script, and refuses what providers refuse."""
+"""A model server for all three formats. It follows a script, and refuses what providers refuse."""
 
 import asyncio
+import functools
 import itertools
 import json
-import re
 from collections import deque
 from dataclasses import dataclass, field, replace
 
 from aiohttp import web
 
+from tests.fakes.formats.chat import DONE as DONE
+from tests.fakes.formats.chat import Chat
+from tests.fakes.formats.chat import delta as delta
+from tests.fakes.formats.common import sse as sse
+from tests.fakes.formats.common import text_in
+from tests.fakes.formats.messages import Messages
+from tests.fakes.formats.responses import Responses
 from tests.rig.server import LoopbackServer
 
-TOOL_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")
-MAX_TOOLS = 128
-DONE = b"data: [DONE]\n\n"
+FORMATS = {"chat": Chat, "responses": Responses, "messages": Messages}
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Answer:
     text: str = ""
     calls: tuple[tuple[str, str], ...] = ()  # name, arguments
     finish: str | None = "stop"  # None breaks the connection
+    thought: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,10 @@ def too_long(step):
     return replace(step, finish="length")
 
 
+def thinking(thought, step):
+    return replace(step, thought=thought)
+
+
 def pause(event, step, after=""):
     return Pause(event, step, after)
 
@@ -77,14 +87,6 @@ def pause(event, step, after=""):
 def raw(*pieces, status=200, content_type="text/event-stream", hang=False):
     """Exactly these bytes, one write for each piece. With `hang`, only comments follow."""
     return Raw(pieces, status, {"Content-Type": content_type}, hang)
-
-
-def sse(payload):
-    return f"data: {json.dumps(payload)}\n\n".encode()
-
-
-def delta(finish=None, **fields):
-    return sse({"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]})
 
 
 class ScriptedModel(LoopbackServer):
@@ -96,11 +98,15 @@ class ScriptedModel(LoopbackServer):
         self.requests: list[dict] = []
         self.raw_requests: list[bytes] = []
         self.authorizations: list[str] = []
+        self.headers = {}  # of the latest request
         self.refused: list[str] = []
         self.in_flight = 0
         self._script = deque()
         self._call_numbers = itertools.count(1)
-        self.app.router.add_post("/v1/chat/completions", self._complete)
+        for format in FORMATS.values():
+            self.app.router.add_post(
+                f"/v1/{format.path}", functools.partial(self._complete, format)
+            )
         self.app.router.add_get("/v1/models", self._list)
 
     @property
@@ -116,49 +122,51 @@ class ScriptedModel(LoopbackServer):
             return await _send(request, refusal)
         return web.json_response({"data": [{"id": name} for name in self.models]})
 
-    async def _complete(self, request):
+    async def _complete(self, format, request):
         sent = await request.read()
         body = json.loads(sent)
         self.raw_requests.append(sent)
         self.requests.append(body)
-        step = self._check_key(request) or self._check_body(body, len(sent))
+        exchange = format(body, self._call_numbers)
+        step = self._check_key(request) or self._check_body(exchange, len(sent))
         step = step or (self._script.popleft() if self._script else _echo)
         self.in_flight += 1
         try:
-            return await self._perform(request, body, step)
+            return await self._perform(request, exchange, step)
         except ConnectionError:
             return web.Response()  # the client hung up
         finally:
             self.in_flight -= 1
 
     def _check_key(self, request):
-        given = request.headers.get("Authorization", "")
+        self.headers = request.headers
+        given = request.headers.get("Authorization") or request.headers.get("x-api-key", "")
         self.authorizations.append(given)
-        if self.api_key and given != f"Bearer {self.api_key}":
+        if self.api_key and given.removeprefix("Bearer ") != self.api_key:
             return self._refuse(401, f"Incorrect API key provided: {given.removeprefix('Bearer ')}")
         return None
 
-    def _check_body(self, body, size):
+    def _check_body(self, exchange, size):
         if self.context_bytes and size > self.context_bytes:
             return self._refuse(400, "This model's maximum context length was exceeded.")
-        fault = _fault_in_tools(body) or _fault_in_messages(body["messages"])
+        fault = exchange.fault()
         return self._refuse(400, fault) if fault else None
 
     def _refuse(self, status, reason):
         self.refused.append(reason)
         return fail(status, reason)
 
-    async def _perform(self, request, body, step):
+    async def _perform(self, request, exchange, step):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         while not isinstance(step, Answer | Raw):
             if isinstance(step, Pause):
                 if step.after:
                     await response.prepare(request)
-                    await response.write(delta(content=step.after))
+                    await response.write(b"".join(exchange.text(step.after)))
                 await step.event.wait()
                 step = step.step
             else:
-                step = step(body)
+                step = step(exchange.body)
         if isinstance(step, Raw):
             if not response.prepared:
                 return await _send(request, step)
@@ -167,32 +175,11 @@ class ScriptedModel(LoopbackServer):
                 await response.write(piece if step.status == 200 else b"data: %b\n\n" % piece)
             return response
         await response.prepare(request)
-        for event in self._events(step, body):
+        for event in exchange.answer(step):
             await response.write(event)
         if step.finish is None:
             request.transport.close()
         return response
-
-    def _events(self, answer, body):
-        yield delta(role="assistant", content="")
-        for piece in _quarters(answer.text):
-            yield delta(content=piece)
-        for index, (name, arguments) in enumerate(answer.calls):
-            head = {"index": index, "id": f"call_{next(self._call_numbers)}", "type": "function"}
-            yield delta(tool_calls=[{**head, "function": {"name": name, "arguments": ""}}])
-            for piece in _quarters(arguments):
-                yield delta(tool_calls=[{"index": index, "function": {"arguments": piece}}])
-        if answer.finish is None:
-            return
-        yield delta(answer.finish)
-        if body.get("stream_options", {}).get("include_usage"):
-            written = len(answer.text) + sum(len(arguments) for _, arguments in answer.calls)
-            usage = {
-                "prompt_tokens": len(json.dumps(body)) // 4,
-                "completion_tokens": written // 4 + 1,
-            }
-            yield sse({"choices": [], "usage": usage})
-        yield DONE
 
 
 async def _send(request, step):
@@ -207,54 +194,7 @@ async def _send(request, step):
     return response
 
 
-def _quarters(text):
-    size = len(text) // 4 + 1
-    return [text[start : start + size] for start in range(0, len(text), size)]
-
-
 def _echo(body):
-    asked = [message["content"] for message in body["messages"] if message["role"] == "user"]
-    return say(f"You said: {asked[-1] if asked else ''}")
-
-
-def _fault_in_tools(body):
-    if "tools" not in body:
-        return None
-    names = [tool["function"]["name"] for tool in body["tools"]]
-    if not 0 < len(names) <= MAX_TOOLS:
-        return f"'tools' must hold 1 to {MAX_TOOLS} items"
-    if len(set(names)) < len(names):
-        return "tool names must be unique"
-    return next((f"bad tool name {name!r}" for name in names if not TOOL_NAME.fullmatch(name)), "")
-
-
-def _fault_in_messages(messages):
-    waiting = set()
-    for position, message in enumerate(messages):
-        if message["role"] == "tool":
-            if message.get("tool_call_id") not in waiting:
-                return f"message {position} is a result without a call"
-            waiting.remove(message["tool_call_id"])
-        elif waiting:
-            break
-        elif message["role"] == "system" and position:
-            return "a system message must come first"
-        made = message.get("tool_calls", [])
-        if not made and not isinstance(message.get("content"), str | list):
-            return f"message {position} has no content"
-        for one in made:
-            if not one["id"] or one["id"] in waiting:
-                return f"message {position} has a missing or repeated call id"
-            if not TOOL_NAME.fullmatch(one["function"]["name"]):
-                return f"message {position} has a bad tool name"
-            if not _is_object(one["function"]["arguments"]):
-                return f"message {position} has arguments that are not a JSON object"
-            waiting.add(one["id"])
-    return f"calls without a result: {sorted(waiting)}" if waiting else None
-
-
-def _is_object(text):
-    try:
-        return isinstance(json.loads(text), dict)
-    except ValueError:
-        return False
+    history = body.get("messages") or body.get("input", [])
+    asked = [message["content"] for message in history if message.get("role") == "user"]
+    return say(f"You said: {text_in(asked[-1]) if asked else ''}")

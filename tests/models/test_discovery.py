@@ -1,19 +1,16 @@
 import pytest
+from aiohttp import web
+from genai_prices.data import providers as priced
 from pydantic import ValidationError
 
-from bot.models.discovery import check_model, find_model
+from bot.models.discovery import check_model, find_model, list_models
 from bot.models.exchange import ModelError
 from bot.models.providers import PROVIDERS
 from bot.models.settings import ModelSettings
 from tests.fakes.model import fail
+from tests.rig.server import LoopbackServer
 
-HOSTED = {name: row for name, row in PROVIDERS.items() if row.key_variable}
-
-
-@pytest.fixture(autouse=True)
-def no_other_servers(monkeypatch):
-    for row in HOSTED.values():
-        monkeypatch.delenv(row.key_variable.replace("API_KEY", "BASE_URL"), raising=False)
+HOSTED = {n: row for n, row in PROVIDERS.items() if row.key_variable and not row.only_if_named}
 
 
 async def offline(**settings):
@@ -51,7 +48,72 @@ async def test_another_servers_key_never_goes_to_the_provider(monkeypatch, refus
     monkeypatch.setenv("OPENAI_API_KEY", "secret")
     monkeypatch.setenv("OPENAI_BASE_URL", refusing_url)
     with pytest.raises(ModelError, match="OPENAI_BASE_URL names another server"):
-        await offline()
+        await offline(base_url=PROVIDERS["openai"].base_url)
+
+
+@pytest.mark.parametrize(
+    ("prefix", "path", "field"), [("OPENAI", "/v1/", "stream_options"), ("ANTHROPIC", "", "system")]
+)
+async def test_the_official_packages_variables_work(monkeypatch, model, ask, prefix, path, field):
+    model.api_key = "secret"
+    monkeypatch.setenv(f"{prefix}_API_KEY", "secret")
+    monkeypatch.setenv(f"{prefix}_BASE_URL", model.url + path)
+    assert (await ask(base_url="", name="")).message.text == "You said: hi"
+    assert field in model.requests[0]
+
+
+async def test_a_provider_behind_openais_variables_keeps_its_handling(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    assert (await offline()).format == "responses"
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://api.deepseek.com/v1")
+    found = await offline()
+    assert (found.provider.id, found.format, found.api_key) == ("deepseek", "chat", "secret")
+
+
+@pytest.mark.parametrize("name", ["github", "bedrock"])
+async def test_some_variables_choose_nothing_by_themselves(monkeypatch, http, name):
+    monkeypatch.setenv(PROVIDERS[name].key_variable, "secret")
+    assert await find_model(ModelSettings(), http) is None
+    assert (await offline(provider=name)).api_key == "secret"
+
+
+def test_every_price_id_is_known():
+    assert {row.price_id for row in PROVIDERS.values()} <= {"", *(one.id for one in priced)}
+
+
+async def test_vision_and_context_are_guessed_unless_set(monkeypatch):
+    seeing = ["gpt-5.6-luna", "o3", "us.anthropic.claude-opus-5", "gemma3:4b", "qwen2.5vl:7b"]
+    for name in [*seeing, "gpt-oss:20b", "o3-mini", "gemma3:1b", "deepseek-flash", "qwen3:4b"]:
+        assert (await offline(provider="ollama", name=name)).vision == (name in seeing)
+    assert (await offline(provider="ollama", name="m")).context_tokens == 4096
+    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "16384")
+    assert (await offline(provider="ollama", name="m")).context_tokens == 16384
+    found = await offline(provider="ollama", name="llava", vision=False, context_tokens=9)
+    assert (found.vision, found.context_tokens) == (False, 9)
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        pytest.param([{"id": "a"}], id="GitHub"),
+        pytest.param({"modelSummaries": [{"modelId": "a"}]}, id="Bedrock"),
+        pytest.param(
+            {"models": [{"slug": "a"}, {"slug": "b", "visibility": "hide"}]}, id="ChatGPT"
+        ),
+        pytest.param({"models": [{"name": "a"}], "data": [{"id": "a"}]}, id="llama.cpp"),
+    ],
+)
+async def test_each_shape_of_list_is_read(http, listing):
+    async def answer(request):
+        return web.json_response(listing)
+
+    server = LoopbackServer()
+    server.app.router.add_get("/models", answer)
+    await server.start()
+    try:
+        assert await list_models(await offline(base_url=server.url, name="m"), http) == ["a"]
+    finally:
+        await server.stop()
 
 
 async def test_a_local_ollama_offers_its_first_local_chat_model(monkeypatch, model, http):

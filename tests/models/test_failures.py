@@ -4,6 +4,7 @@ import traceback
 import pytest
 
 from bot.models.exchange import ContextOverflow, ModelError, Temporary
+from bot.models.failures import UnknownModel
 from tests.fakes.model import DONE, cut, delta, fail, pause, raw, say, sse
 
 KEY = "sk-very-secret-key"
@@ -17,6 +18,8 @@ KEY = "sk-very-secret-key"
         (fail(402), ModelError, "out of credit"),
         (fail(429, "insufficient_quota"), ModelError, "out of credit"),
         (fail(403, f"{'x' * 285} {KEY}"), ModelError, "denied access"),
+        (fail(404, "model 'llama-vision' not found"), UnknownModel, "does not know"),
+        (fail(500, "No image today"), Temporary, "500"),
         (fail(307), ModelError, "redirects"),
         (fail(400, f"No\n{KEY}"), ModelError, "400: No [key]"),
         (raw(b'[{"error": {"message": "Odd"}}]', status=400), ModelError, "400: Odd"),

@@ -1,23 +1,10 @@
-import json
-import random
-
-import msgspec
 import pytest
 
-from bot.models.chat_request import RequestEncoder
-from bot.models.endpoint import Endpoint
-from bot.models.exchange import Message, ModelError, Request, ToolCall, ToolSchema
+from bot.models.exchange import Message, Request, ToolCall, ToolSchema
 from tests.fakes.model import DONE, delta, raw, raw_call
+from tests.models.samples import HI, SHELL, with_result
 
-HI = Message("user", "hi")
-SHELL = ToolSchema("shell", "Run a command.", {"type": "object", "properties": {}})
 SIGNATURE = {"google": {"thought_signature": "abc"}}
-
-
-def with_result(message):
-    """As it would be after a restart."""
-    stored = msgspec.json.decode(msgspec.json.encode(message), type=Message)
-    return HI, stored, Message("tool", "", call_id=message.calls[0].id)
 
 
 @pytest.fixture
@@ -117,14 +104,25 @@ async def test_half_an_emoji_from_a_person_is_still_sent(ask):
     assert (await ask(Message("user", "a\ud83c"))).message.text == "You said: a\ufffd"
 
 
-@pytest.mark.parametrize(
-    "orphan",
-    [Message("tool", "x", call_id="a"), Message("assistant", calls=(ToolCall("a", "f", "{}"),))],
-)
-async def test_the_scripted_model_refuses_an_orphan(model, ask, orphan):
-    with pytest.raises(ModelError, match="without a"):
-        await ask(HI, orphan, HI)
-    assert len(model.refused) == 1
+async def test_orphans_are_mended_and_roles_alternate(model, ask):
+    unanswered = Message("assistant", calls=(ToolCall("functions.f:0", "f", "{}"),))
+    await ask(HI, Message("tool", "x", call_id="a"), HI, unanswered, HI)
+    sent = model.requests[0]["messages"][1:]
+    assert [message["role"][0] for message in sent] == list("uauatau")
+    assert (sent[4]["tool_call_id"], sent[4]["content"][:11]) == ("functions.f:0", "Interrupted")
+
+
+async def test_the_scripted_model_refuses_an_orphan(model, http):
+    body = {"messages": [{"role": "tool", "tool_call_id": "a", "content": ""}]}
+    async with http.post(f"{model.base_url}/chat/completions", json=body) as response:
+        assert "without a call" in await response.text()
+
+
+async def test_gemini_gets_no_schema_keyword_that_it_refuses(model, ask):
+    named = {"$id": {"type": "object", "additionalProperties": False}}
+    await ask(tools=[ToolSchema("f", "", {"$schema": "x", "properties": named})], provider="gemini")
+    sent = model.requests[0]["tools"][0]["function"]["parameters"]
+    assert sent == {"type": "object", "properties": {"$id": {"type": "object"}}}
 
 
 async def test_each_body_begins_as_the_last_one_did(model, connect):
@@ -135,18 +133,3 @@ async def test_each_body_begins_as_the_last_one_did(model, connect):
         history.append(reply.message)
     for earlier, later in zip(model.raw_requests, model.raw_requests[1:], strict=False):
         assert later.startswith(earlier[: earlier.rindex(b"]")])
-
-
-def test_remembered_histories_never_change_what_is_sent():
-    rng = random.Random(1)
-    encoder = RequestEncoder(Endpoint("http://test", "m"))
-    histories = [[HI] for _ in range(4)]
-    for step in range(400):
-        history = rng.choice(histories)
-        history += [Message("user", str(step) * rng.choice([1, 9000]))] * rng.randrange(4)
-        if rng.random() < 0.2:
-            history[rng.randrange(len(history))] = Message("user", f"edit {step}")
-        if rng.random() < 0.1:
-            del history[rng.randint(1, len(history)) :]
-        sent = json.loads(encoder.encode(Request("", (), history)))["messages"]
-        assert [message["content"] for message in sent] == [message.text for message in history]

@@ -1,12 +1,11 @@
-import asyncio
 import json
 import random
 
 import msgspec
 import pytest
 
-from bot.models.exchange import Message, Request, Usage
-from tests.fakes.model import DONE, call, calls, delta, pause, raw, say, sse, too_long
+from bot.models.exchange import Message, Usage
+from tests.fakes.model import DONE, delta, raw, say, sse
 
 STOP = delta("stop") + DONE
 
@@ -17,16 +16,6 @@ def texts(*pieces):
 
 def fragment(name=None, arguments=None, **labels):
     return delta(tool_calls=[{**labels, "function": {"name": name, "arguments": arguments}}])
-
-
-async def test_text_arrives_before_the_reply_ends(model, connect):
-    seen = asyncio.Event()
-    model.will(pause(seen, say("world"), after="Hello "))
-    client = await connect()
-    reply = await client.complete(Request("", (), [Message("user", "hi")]), lambda _: seen.set())
-    assert reply.message == Message("assistant", "Hello world")
-    assert reply.usage.input_tokens > 0
-    assert not reply.cut_off
 
 
 async def test_the_network_may_cut_anywhere(model, ask, shown):
@@ -44,6 +33,7 @@ async def test_the_network_may_cut_anywhere(model, ask, shown):
         ({"prompt_tokens": 7, "completion_tokens": 2}, Usage(7, 2)),
         ({"prompt_tokens": 7, "completion_tokens": 2, "total_tokens": 50}, Usage(7, 43)),
         ({"prompt_tokens": 0, "completion_tokens": 0}, None),
+        ({"prompt_tokens": 7, "prompt_tokens_details": {"cached_tokens": 5}}, Usage(7, 0, 5)),
         (None, None),
     ],
 )
@@ -145,10 +135,3 @@ async def test_fragments_become_two_calls(model, ask, fragments):
     made = (await ask()).message.calls
     assert [(one.name, one.arguments) for one in made] == [("f", A), ("f", B)]
     assert len({one.id for one in made} - {""}) == 2
-
-
-async def test_a_reply_that_hit_the_limit_says_so(model, ask):
-    model.will(too_long(calls(say("Wait"), call("shell", command="ls"))))
-    reply = await ask()
-    assert reply.cut_off
-    assert (reply.message.text, reply.message.calls[0].name) == ("Wait", "shell")
