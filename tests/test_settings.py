@@ -124,6 +124,22 @@ def test_the_zone_knows_summer_time(variable):
         ("TELEGRAM_BOT_TOKEN", TOKEN, "Did you mean GREENROOM_TELEGRAM__TOKEN?"),
         ("TELGRAM__TOKEN", TOKEN, "Did you mean GREENROOM_TELEGRAM__TOKEN?"),
         ("TELEGRAM__TOKEN", "a-secret-token", "@BotFather"),
+        ("ROLES__CHAT", "opnai/gpt", "did you mean openai?"),
+        ("ROLES__CHAT", f"groq,{TOKEN}", "model 2 must be"),
+        ("ROLES__CHAT", ",", "at least 1"),
+        ("ROLES__VISOIN", "openai", "did you mean the role vision?"),
+        ("ROLES__EMBEDDING", "openai", "needs a name"),
+        ("ROLE__CHAT", "openai", "Did you mean GREENROOM_ROLES__CHAT?"),
+        ("ROLES", "openai", "GREENROOM_ROLES__<NAME>"),
+        ("MODELS__FAST", "groq", "GREENROOM_MODELS__<NAME>__<SETTING>"),
+        ("MODELS__FAST__NAME", "llama", "its provider or its base_url"),
+        ("MODELS__FAST__APIKEY", TOKEN, "Did you mean GREENROOM_MODELS__FAST__API_KEY?"),
+        ("MODELS__FAST__BASE_URL", "http://me:a-secret-token@host/v1", "no password"),
+        ("MODEL__INPUT_PRICE", "1", "both input_price and output_price"),
+        ("PROVIDER_KEYS__GROK", TOKEN, "groq"),
+        ("BUDGETS__ALL__DAILY_USD", "5", "total, personas, schedules"),
+        ("BUDGETS__TOTAL__DAILY_USD", "nan", "greater than or equal to 0"),
+        ("BUDGET__TOTAL__DAILY_USD", "5", "Did you mean GREENROOM_BUDGETS__TOTAL__DAILY_USD?"),
         ("DATABASE_URL", "user:a-secret-token@db", "as a URL"),
         ("MODEL__BASE_URL", "http://me:a-secret-token@host/v1", "no password"),
     ],
@@ -230,6 +246,44 @@ def test_secrets_are_listed_and_never_shown():
     assert shown["GREENROOM_TELEGRAM__API_URL"] == "http://me:(hidden)@127.0.0.1:1"
     assert shown["GREENROOM_ADMINS"] == "telegram:1,telegram:2"
     assert not [secret for secret in settings.secrets() if secret in str(shown)]
+
+
+def test_models_roles_and_budgets_merge_from_toml_and_the_environment(toml):
+    toml.write_text(
+        '[model]\nprovider = "openai"\napi_key = "sk-first"\ninput_price = 1\noutput_price = 2\n'
+        '[models.Fast]\nprovider = "groq"\nname = "old"\n[provider_keys]\ngroq = "gsk-saved"\n'
+        '[roles]\nchat = ["fast", "OpenAI/GPT-x"]\n[budgets.total]\ndaily_usd = 5'
+    )
+    settings = load(
+        MODELS__FAST__NAME="new", ROLES__CODE="groq/a/b, default", BUDGETS__TOTAL__MONTHLY_USD="$50"
+    )
+
+    assert settings.chains == {
+        "chat": ("default", "fast", "openai/GPT-x"),
+        "code": ("groq/a/b", "default"),
+    }
+    models = map(settings.model_called, ("fast", "openai/GPT-x", "groq/a/b", "gemini"))
+    assert [(m.provider, m.name, m.api_key.get_secret_value(), m.input_price) for m in models] == [
+        ("groq", "new", "gsk-saved", None),
+        ("openai", "GPT-x", "sk-first", None),
+        ("groq", "a/b", "gsk-saved", None),
+        ("gemini", "", "", None),
+    ]
+    assert (settings.budgets["total"].daily_usd, settings.budgets["total"].monthly_usd) == (5, 50)
+    assert {"sk-first", "gsk-saved"} <= set(settings.secrets())
+    shown = dict(settings.shown())
+    assert shown["GREENROOM_ROLES__CODE"] == "groq/a/b,default"
+    assert shown["GREENROOM_PROVIDER_KEYS__GROQ"] == "(hidden)" and "gsk-" not in str(shown)
+
+
+def test_a_providers_key_goes_to_no_other_server():
+    settings = load(
+        PROVIDER_KEYS__GROQ="gsk-saved",
+        MODEL__PROVIDER="groq",
+        MODELS__PROXY__PROVIDER="groq",
+        MODELS__PROXY__BASE_URL="http://127.0.0.1:1/v1",
+    )
+    assert settings.model.api_key and not settings.model_called("proxy/any").api_key
 
 
 def test_files_read_the_same_however_they_were_saved(toml, dotenv):

@@ -82,6 +82,8 @@ async def _stop(turn: Turn) -> None:
 
 
 def _excuse(error: Exception, turn: Turn) -> str:
+    if isinstance(error, OverBudget) and not error.allowance.is_nearly_spent:
+        return f"{error} {tr('A shorter message, or /new, needs less.')}"
     if isinstance(error, NoModel | OverBudget):
         return str(error)
     if isinstance(error, ContextOverflow):

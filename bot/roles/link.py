@@ -1,7 +1,7 @@
 """One model in a chain: how to reach it, and how it has been doing."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -55,7 +55,7 @@ class Link:
     # On the monotonic clock. A resting model is tried last; before `not_before`, not at all.
     rests_until: float = 0
     not_before: float = 0
-    _next_rest: float = field(default=FIRST_REST, init=False)
+    last_rest: float = 0  # seconds
 
     @property
     def is_resting(self) -> bool:
@@ -74,11 +74,11 @@ class Link:
     def rest(self, error: ModelError) -> None:
         self.problem = self.explain(error)
         if not self.is_resting:  # many calls may fail together
-            self.rests_until = max(time.monotonic() + self._next_rest, self.not_before)
-            self._next_rest = min(2 * self._next_rest, LONGEST_REST)
+            self.last_rest = min(2 * self.last_rest or FIRST_REST, LONGEST_REST)
+            self.rests_until = max(time.monotonic() + self.last_rest, self.not_before)
 
     def recover(self) -> None:
-        self.problem, self.rests_until, self._next_rest = "", 0, FIRST_REST
+        self.problem, self.rests_until, self.last_rest = "", 0, 0
 
     def explain(self, error: Exception) -> str:
         return self.wiring.secrets.hide(explained(error, self.reference, self.settings))

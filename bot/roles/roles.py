@@ -53,7 +53,7 @@ class Roles:
     def has(self, role: str) -> bool:
         """Whether a model is set for it, or for a role that it falls back to."""
         links = self.chains.serving(role)
-        if role == "vision":
+        if role == "vision" and not self.chains.own(role):
             return any(link.connected and link.connected.endpoint.vision for link in links)
         return bool(links)
 
