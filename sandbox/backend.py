@@ -25,4 +25,7 @@ class Backend(Protocol):
 
     async def start(self, session: Path) -> Stream: ...
 
+    async def clean_up(self, root: Path) -> None:
+        """Remove what an earlier run of this installation left behind."""
+
     async def close(self) -> None: ...

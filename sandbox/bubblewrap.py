@@ -51,6 +51,9 @@ class Bubblewrap:
             process = self._spawn(session, mounts, command, theirs.fileno())
             return _Stream(process, *await asyncio.open_connection(sock=ours.dup()))
 
+    async def clean_up(self, root: Path) -> None:
+        """A sandbox dies with the bot."""
+
     async def close(self) -> None:
         """Nothing is shared between sessions."""
 

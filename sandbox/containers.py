@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 INSTALLATION_LABEL = "greenroom.installation"
 SESSION_LABEL = "greenroom.session"
+_RUN_LABEL = "greenroom.run"
 _CPU_PERIOD = 100_000
 # The engine wraps output in these: which stream it is from, and how long it is.
 _CHUNK = struct.Struct("!BxxxI")
@@ -43,6 +44,7 @@ class Containers:
         self._settings = settings
         # docker-py blocks, and the loop's own pool also serves DNS.
         self._threads = ThreadPoolExecutor(8, "docker")
+        self._run = os.urandom(8).hex()
         self._connecting = threading.Lock()
         self._engine: tuple[APIClient, dict[str, Any]] | None = None
 
@@ -54,6 +56,10 @@ class Containers:
         remove, attached = await self._in_thread(partial(self._start, session))
         reader, writer = await asyncio.open_connection(sock=attached)
         return _Stream(reader, writer, partial(self._in_thread, remove))
+
+    async def clean_up(self, root: Path) -> None:
+        with suppress(SandboxError, OSError):  # With no engine there is nothing to remove.
+            await self._in_thread(partial(self._remove_leftovers, root))
 
     async def close(self) -> None:
         if self._engine:
@@ -68,6 +74,18 @@ class Containers:
                 f"Docker runs, but lacks the image {self._settings.image}: "
                 "`greenroom setup` builds it."
             )
+        if self._settings.runtime and self._settings.runtime not in engine.runtimes():
+            raise SandboxError(
+                f"Docker has no runtime named {self._settings.runtime}: install it, or unset "
+                "GREENROOM_SANDBOX__RUNTIME."
+            )
+
+    def _remove_leftovers(self, root: Path, session: str | None = None) -> None:
+        for container in engine.containers(f"{INSTALLATION_LABEL}={installation_id(root)}"):
+            labels = container["Labels"]
+            is_earlier = labels.get(_RUN_LABEL) != self._run
+            if (labels.get(SESSION_LABEL) == session) if session else is_earlier:
+                _remove(self._connect()[0], container["Id"])
 
     def _connect(self) -> tuple["APIClient", dict[str, Any]]:
         with self._connecting:
@@ -77,13 +95,16 @@ class Containers:
             return self._engine
 
     def _start(self, session: Path) -> tuple[Callable[[], None], socket.socket]:
-        labels = {INSTALLATION_LABEL: installation_id(session.parent), SESSION_LABEL: session.name}
+        labels = {
+            INSTALLATION_LABEL: installation_id(session.parent),
+            SESSION_LABEL: session.name,
+            _RUN_LABEL: self._run,
+        }
         try:
             client, info = self._connect()
             # One that a crash left behind must not share the workspace with the new one.
-            mine: dict[str, Any] = {"label": [f"{key}={value}" for key, value in labels.items()]}
-            for leftover in client.containers(all=True, quiet=True, filters=mine):
-                _remove(client, leftover["Id"])
+            if (session / layout.SYSTEM).exists():
+                self._remove_leftovers(session.parent, session.name)
             container = self._create(client, info, session, labels)
             try:
                 return partial(_remove, client, container), _attach_and_start(client, container)
@@ -111,6 +132,7 @@ class Containers:
         host = client.create_host_config(
             auto_remove=True,
             init=False,
+            runtime=settings.runtime,
             network_mode="none",
             read_only=True,
             cap_drop=["ALL"],

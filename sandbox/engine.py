@@ -5,11 +5,12 @@ does without it.
 """
 
 import http.client
+import json
 import os
 import socket
 from contextlib import closing
-from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode, urlsplit
 
 from sandbox.errors import SandboxError
 
@@ -22,11 +23,22 @@ _LOOK_SECONDS = 5
 
 def has_image(image: str) -> bool:
     """Raises a SandboxError when no engine answers."""
-    return _get(f"/images/{image}/json").status == http.HTTPStatus.OK
+    return _get(f"/images/{image}/json")[0].status == http.HTTPStatus.OK
+
+
+def containers(label: str) -> list[dict[str, Any]]:
+    """Those with this `name=value`, running or not."""
+    query = urlencode({"all": 1, "filters": json.dumps({"label": [label]})})
+    response, body = _get(f"/containers/json?{query}")
+    return list(json.loads(body)) if response.status == http.HTTPStatus.OK else []
+
+
+def runtimes() -> list[str]:
+    return list(json.loads(_get("/info")[1]).get("Runtimes") or ())
 
 
 def connect() -> "APIClient":
-    version = _get("/_ping").getheader("Api-Version")
+    version = _get("/_ping")[0].getheader("Api-Version")
     from docker import APIClient
 
     client = APIClient(_address(), version=version)
@@ -38,13 +50,13 @@ def _address() -> str:
     return os.environ.get("DOCKER_HOST") or _DEFAULT_ADDRESS
 
 
-def _get(path: str) -> http.client.HTTPResponse:
+def _get(path: str) -> tuple[http.client.HTTPResponse, bytes]:
     try:
         with closing(http.client.HTTPConnection("docker")) as connection:
             connection.sock = _dial()
             connection.request("GET", path)
             response = connection.getresponse()
-            response.read()
+            body = response.read()
     except PermissionError:
         raise SandboxError(
             "This user may not use Docker: add it to the docker group, then log in again."
@@ -55,7 +67,7 @@ def _get(path: str) -> http.client.HTTPResponse:
         ) from None
     if not response.getheader("Api-Version"):
         raise SandboxError("What answers at DOCKER_HOST is not a Docker engine.")
-    return response
+    return response, body
 
 
 def _dial() -> socket.socket:

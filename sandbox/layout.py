@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.guest.paths import WORKSPACE, sync_folder
-from sandbox.settings import SandboxSettings
+from sandbox.settings import MIB, SandboxSettings
 
 HOME = "/home/sandbox"
+HISTORY = "history"
+EXPOSED = f"{HISTORY}/exposed"
+SYSTEM = "system"
 _RUNNER = "/run/greenroom"
 # Neither distributions nor systemd hand this id out, so no process of the host shares it.
 _UNPRIVILEGED = 61000
@@ -46,6 +49,7 @@ def make_folders(session: Path) -> None:
     """A sandbox sees only what is in the mounts, so it cannot swap these folders for links."""
     _make_folder(session.parent, 0o700)
     _make_folder(session, 0o711)
+    _make_folder(session / HISTORY, 0o700)
     for mount in MOUNTS:
         if mount.writable:
             folder = session / mount.source
@@ -57,7 +61,7 @@ def make_folders(session: Path) -> None:
 def prepare(session: Path, user: tuple[int, int]) -> None:
     """Lay out all that a sandbox mounts. `user` holds the ids as they are seen inside."""
     make_folders(session)
-    system = session / "system"
+    system = session / SYSTEM
     shutil.rmtree(system, ignore_errors=True)
     guest = system / "runner" / "guest"
     guest.mkdir(parents=True)
@@ -89,6 +93,8 @@ def runner_command(settings: SandboxSettings, limited_by_kernel: bool) -> list[s
         "limits": {
             "memory": settings.memory_bytes,
             "processes": settings.processes,
+            "file_size": settings.disk_bytes,
+            "output": settings.flood_mb * MIB,
             "cores": math.ceil(settings.cpus),
             "by_kernel": limited_by_kernel,
         },

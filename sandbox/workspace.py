@@ -13,22 +13,28 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from sandbox import layout
 from sandbox.errors import SandboxError, one_line
 from sandbox.guest.paths import Refused, parts_of, sync_folder
+from sandbox.lifetime import Lifetime
 from sandbox.names import safe_name
 from sandbox.settings import MIB
+
+if TYPE_CHECKING:
+    from sandbox.history.keeper import Keeper
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _ABANDONED_SECONDS = 3600
 
 
 class Workspace:
-    def __init__(self, session: Path) -> None:
-        self._session = session
+    def __init__(self, lifetime: Lifetime) -> None:
+        self._life = lifetime
+        self._session = lifetime.folder
 
     async def add(self, folder: str, name: str, chunks: AsyncIterator[bytes], limit: int) -> str:
         """Store an upload and return its path. It never overwrites, and is harmless to repeat.
@@ -36,26 +42,25 @@ class Workspace:
         An error raised by `chunks` passes through unchanged.
         """
         shown = safe_name(name)
-        with _explained(shown):
+        with explained(shown):
             parts = parts_of(folder)
             staged = await asyncio.to_thread(self._stage)
         try:
             size = 0
             async for chunk in chunks:
                 size += len(chunk)
-                with _explained(shown):
+                with explained(shown):
                     _check_size(shown, size, limit)
                     await asyncio.to_thread(staged.write, chunk)
-            with _explained("/".join([*parts, shown])):
-                stored = await asyncio.to_thread(self._publish, staged, parts, name)
+            return await self._life.on_host(partial(self._admit, staged, size, parts, name))
         finally:
             with suppress(OSError):  # A full disk fails the last flush too.
                 await asyncio.to_thread(staged.close)
-        return "/".join([*parts, stored])
 
     async def copy_out(self, path: str, destination: Path, limit: int) -> int:
         """Copy a file to the host, whole or not at all, and return its size."""
-        with _explained(path):
+        await self._life.recover()
+        with explained(path):
             return await asyncio.to_thread(self._copy_out, path, destination, limit)
 
     def _stage(self) -> IO[bytes]:
@@ -68,6 +73,21 @@ class Workspace:
                 if leftover.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     leftover.unlink()
         return tempfile.NamedTemporaryFile(dir=incoming)
+
+    def _admit(
+        self, staged: IO[bytes], size: int, parts: list[str], name: str, keeper: "Keeper"
+    ) -> str:
+        keeper.settle()
+        shown, quota = safe_name(name), self._life.quota
+        with explained("/".join([*parts, shown])):
+            if not quota.has_room(size):
+                raise Refused(
+                    f"{shown} does not fit within the disk limit of {quota.limit // MIB} MiB. "
+                    "Delete some files first."
+                )
+            path = "/".join([*parts, self._publish(staged, parts, name)])
+        keeper.admit(path)
+        return path
 
     def _publish(self, staged: IO[bytes], parts: list[str], name: str) -> str:
         staged.flush()
@@ -168,7 +188,7 @@ def _check_size(name: str, size: int, limit: int) -> None:
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def explained(path: str) -> Iterator[None]:
     """An OSError's own text would name paths of the host."""
     try:
         yield

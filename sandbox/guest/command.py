@@ -23,17 +23,17 @@ class Output:
     def __init__(self, limit: int) -> None:
         self._half = limit // 2
         self._head = self._tail = b""
-        self._total = 0
+        self.total = 0
 
     def add(self, data: bytes) -> None:
-        self._total += len(data)
+        self.total += len(data)
         room = self._half - len(self._head)
         self._head += data[:room]
         self._tail = (self._tail + data[room:])[-self._half :]
 
     @property
     def truncated(self) -> bool:
-        return self._total > 2 * self._half
+        return self.total > 2 * self._half
 
     def text(self) -> str:
         if not self.truncated:
@@ -41,7 +41,7 @@ class Output:
         # Neither cut leaves half a character.
         head, head_size = codecs.utf_8_decode(self._head, "replace", False)
         tail = self._tail[:3].lstrip(bytes(range(0x80, 0xC0))) + self._tail[3:]
-        left_out = self._total - head_size - len(tail)
+        left_out = self.total - head_size - len(tail)
         return f"{head}\n[… {left_out} bytes left out …]\n{tail.decode(errors='replace')}"
 
 
@@ -59,8 +59,10 @@ class Command:
         self.started = time.monotonic()
         self._limits = limits
         self._spared = spared
+        if spared:
+            limits.watch()  # Background processes may have left no room for this one.
         self._memory_kills = limits.memory_kills()
-        self._timed_out = False
+        self._ended_by = ""
         self.pipe, write_end = os.pipe()
         try:
             self.pid = _spawn(argument, write_end)
@@ -71,21 +73,31 @@ class Command:
             os.close(write_end)
         os.set_blocking(self.pipe, False)
 
-    def kill(self, timed_out: bool = False) -> None:
-        self._timed_out |= timed_out
+    def take(self, data: bytes) -> None:
+        self.output.add(data)
+        if self.output.total > self._limits.output and not self._ended_by:
+            self.kill("output")
+
+    def kill(self, limit: str = "") -> None:
+        self._ended_by = self._ended_by or limit
         processes.kill(self._spared)
 
     def result(self, status: int) -> dict[str, object]:
         # One read empties the pipe. Waiting for its end would wait for background processes.
         with suppress(BlockingIOError):
             self.output.add(os.read(self.pipe, fcntl.fcntl(self.pipe, _PIPE_SIZE)))
+        if processes.any_left():
+            self._limits.watch_newcomers(self._spared)
+        struck = self._limits.take_struck()
+        if self._limits.memory_kills() > self._memory_kills:
+            struck = "memory"
         signalled = os.WIFSIGNALED(status)
         return {
             "exit_code": 128 + os.WTERMSIG(status) if signalled else os.WEXITSTATUS(status),
             "output": self.output.text(),
             "truncated": self.output.truncated,
-            "timed_out": self._timed_out,
-            "out_of_memory": self._limits.memory_kills() > self._memory_kills,
+            "limit": self._ended_by or struck,
+            "background": processes.any_left(),
         }
 
 

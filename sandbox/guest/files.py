@@ -69,29 +69,6 @@ def edit(path: str, old: str, new: str) -> str:
     return ""
 
 
-def delete(path: str) -> str:
-    parts = parts_of(path)
-    if not parts:
-        raise Refused(f"{WORKSPACE} itself cannot be deleted. Name a file or folder in it.")
-    # A link is removed itself, so only the folder that holds it is resolved.
-    parent = _resolve("/".join(parts[:-1]))
-    real = os.path.join(parent, parts[-1])
-    status = os.lstat(real)
-    name = os.path.relpath(real, WORKSPACE)
-    if stat.S_ISDIR(status.st_mode):
-        import shutil
-
-        count = sum(len(files) for _, _, files in os.walk(real))
-        shutil.rmtree(real)
-        what = f"the folder {name} ({count} file{'' if count == 1 else 's'})"
-    else:
-        os.unlink(real)
-        is_link = stat.S_ISLNK(status.st_mode)
-        what = f"the link {name}" if is_link else f"{name} ({status.st_size} bytes)"
-    sync_folder(parent)
-    return f"Deleted {what}."
-
-
 def _resolve(path: str) -> str:
     real = os.path.realpath(os.path.join(WORKSPACE, *parts_of(path)))
     try:

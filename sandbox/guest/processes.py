@@ -9,6 +9,16 @@ import time
 from contextlib import suppress
 
 _OOM_COUNTERS = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+_REFUSED_FORKS = ("/sys/fs/cgroup/pids.events", "/sys/fs/cgroup/pids/pids.events")
+
+
+def any_left() -> bool:
+    """Process 1 inherits every orphan, so no process can hide from this."""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def sessions() -> set[int]:
@@ -17,6 +27,9 @@ def sessions() -> set[int]:
 
 def kill(spared_sessions: set[int]) -> None:
     """Going by who is spared also catches a process that left its command's group."""
+    if not spared_sessions:
+        with suppress(OSError):
+            os.kill(-1, signal.SIGKILL)  # All at once, which no fork can outrun.
     give_up = time.monotonic() + 1
     while time.monotonic() < give_up:
         groups = {group for group, session in _living() if session not in spared_sessions}
@@ -31,12 +44,17 @@ def kill(spared_sessions: set[int]) -> None:
 class Limits:
     """Sees the kernel enforce the limits, or enforces them where no control group does."""
 
-    def __init__(self, memory: int, processes: int, cores: int, by_kernel: bool) -> None:
-        self.needs_watching = not by_kernel
-        self._memory = memory
-        self._kills = 0
-        self._counter = next(filter(os.path.exists, _OOM_COUNTERS), None)
+    def __init__(
+        self, memory: int, processes: int, file_size: int, output: int, cores: int, by_kernel: bool
+    ) -> None:
+        self.output = output
+        self._memory, self._processes, self._by_kernel = memory, processes, by_kernel
+        self._struck = ""
+        self._oom_counter = next(filter(os.path.exists, _OOM_COUNTERS), None)
+        self._fork_counter = next(filter(os.path.exists, _REFUSED_FORKS), None)
+        self._refused_forks = 0
         _lower(resource.RLIMIT_CORE, 0)
+        _lower(resource.RLIMIT_FSIZE, file_size)
         if not by_kernel:
             _lower(resource.RLIMIT_NPROC, processes)
             # Programs reserve more than they touch; this only bounds growth between two looks.
@@ -47,20 +65,53 @@ class Limits:
             os.nice(10)
 
     def watch(self) -> None:
-        used = sum(
-            int(line.split()[1]) * 1024
-            for status in _of_each_process("status")
-            for line in status.split(b"\n")
-            if line.startswith((b"RssAnon:", b"RssShmem:", b"VmSwap:"))
-        )
-        if used > self._memory:
-            self._kills += 1
+        limit = self._exceeded()
+        if limit:
+            self._struck = limit
             kill(set())
+            self._refused_forks = _count(self._fork_counter, b"max")
+
+    def watch_newcomers(self, known_sessions: set[int]) -> None:
+        """A fork bomb's shell returns at once. Wait a little while its offspring multiply."""
+        if sessions() - known_sessions:
+            give_up, most = time.monotonic() + 1, len(_others())
+            while not self._struck and time.monotonic() < give_up:
+                time.sleep(0.02)
+                self.watch()
+                if len(_others()) <= most:
+                    break
+                most = len(_others())
+
+    def take_struck(self) -> str:
+        """The limit that struck since the last take, if any."""
+        if self._by_kernel and self._fork_counter:
+            self.watch()
+        struck, self._struck = self._struck, ""
+        return struck
 
     def memory_kills(self) -> int:
-        words = _read(self._counter).split() if self._counter else []
-        by_kernel = int(words[words.index(b"oom_kill") + 1]) if b"oom_kill" in words else 0
-        return self._kills + by_kernel
+        return _count(self._oom_counter, b"oom_kill")
+
+    def _exceeded(self) -> str:
+        if self._by_kernel and self._fork_counter:
+            return "processes" if _count(self._fork_counter, b"max") > self._refused_forks else ""
+        nearly_all = self._processes * 0.95 - 1
+        if len(_others()) >= nearly_all:
+            return "processes"
+        lines = [line for status in _of_each_process("status") for line in status.split(b"\n")]
+        if _sum(lines, b"Threads:") >= nearly_all:
+            return "processes"
+        used = _sum(lines, b"RssAnon:", b"RssShmem:", b"VmSwap:") * 1024
+        return "memory" if used > self._memory and not self._by_kernel else ""
+
+
+def _sum(lines: list[bytes], *names: bytes) -> int:
+    return sum(int(line.split()[1]) for line in lines if line.startswith(names))
+
+
+def _count(file: str | None, name: bytes) -> int:
+    words = _read(file).split() if file else []
+    return int(words[words.index(name) + 1]) if name in words else 0
 
 
 def _lower(limit: int, value: int) -> None:
@@ -75,9 +126,12 @@ def _living() -> list[tuple[int, int]]:
     return [(int(row[2]), int(row[3])) for row in rows if row and (row[0], row[17]) != (b"Z", b"1")]
 
 
+def _others() -> list[str]:
+    return [name for name in os.listdir("/proc") if name.isdigit() and name != "1"]
+
+
 def _of_each_process(file: str) -> list[bytes]:
-    others = (name for name in os.listdir("/proc") if name.isdigit() and name != "1")
-    return [_read(f"/proc/{pid}/{file}") for pid in others]
+    return [_read(f"/proc/{pid}/{file}") for pid in _others()]
 
 
 def _read(path: str) -> bytes:

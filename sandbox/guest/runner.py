@@ -27,7 +27,6 @@ _FILE_TOOLS: dict[str, Callable[..., str]] = {
     "read": files.read,
     "write": files.write,
     "edit": files.edit,
-    "delete": files.delete,
 }
 
 
@@ -51,7 +50,7 @@ class Runner:
     def serve(self) -> None:
         watched = time.monotonic()
         while True:
-            watching = self._has_children and self._limits.needs_watching
+            watching = self._has_children
             waits = [_WATCH_SECONDS] if watching else []
             if self._command:
                 waits.append(max(self._command.started + self._seconds - time.monotonic(), 0))
@@ -59,7 +58,7 @@ class Runner:
                 self._readers[descriptor](descriptor)
             now = time.monotonic()
             if self._command and now >= self._command.started + self._seconds:
-                self._command.kill(timed_out=True)
+                self._command.kill("time")
             if watching and now >= watched + _WATCH_SECONDS:
                 watched = now
                 self._limits.watch()
@@ -119,7 +118,7 @@ class Runner:
                 del self._readers[pipe]
                 os.close(pipe)
         elif self._command and self._command.pipe == pipe:
-            self._command.output.add(data)
+            self._command.take(data)
 
     def _reap(self, wakeup: int) -> None:
         os.read(wakeup, 4096)

@@ -38,3 +38,22 @@ async def start(root):
 @pytest.fixture
 def box(backend, start):
     return start().session("1")
+
+
+@pytest.fixture
+def quick_backend(request):
+    """For what happens on the host, which is the same on both: bubblewrap starts sooner."""
+    try:
+        request.getfixturevalue("bubblewrap_backend")
+    except pytest.skip.Exception:
+        request.getfixturevalue("docker_backend")
+
+
+@pytest.fixture
+def ana(quick_backend, start):
+    return start().session("1")
+
+
+@pytest.fixture
+def folder(root):
+    return root / "1" / "workspace"

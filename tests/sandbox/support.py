@@ -1,12 +1,32 @@
 import asyncio
 import os
 import secrets
+import stat
+import subprocess
+import sys
+import textwrap
 from contextlib import closing
 
 import docker
 import psutil
 
 from sandbox.containers import INSTALLATION_LABEL, installation_id
+
+_BOT = """
+import os, pathlib, sys, uvloop
+from sandbox.manager import Sandboxes
+from sandbox.settings import SandboxSettings
+
+async def main():
+    backend, image = (os.environ[f"GREENROOM_SANDBOX__{{name}}"] for name in ("BACKEND", "IMAGE"))
+    settings = SandboxSettings(backend=backend, image=image, **{settings})
+    sandboxes = Sandboxes(settings, pathlib.Path(sys.argv[1]))
+    box = sandboxes.session("1")
+{program}
+    await sandboxes.close()
+
+uvloop.run(main())
+"""
 
 
 class Sleeper:
@@ -49,7 +69,31 @@ async def upload(box, name, content, folder=""):
     return await box.workspace.add(folder, name, chunks(content), 10**7)
 
 
-async def run(box, command):
-    result = await box.shell(command)
-    assert result.exit_code == 0, result
+async def run(box, command, turn=None):
+    result = await box.shell(command, turn=turn)
+    assert (result.exit_code, result.ended_by, result.removal) == (0, "", None), result
     return result.output
+
+
+async def asked(box, command, turn=None):
+    """The paths that a command is asked about, and the removal's id."""
+    result = await box.shell(command, turn=turn)
+    assert result.removal, result
+    return [path for path, _ in result.removal.files], result.removal.id
+
+
+def state(folder, times=True):
+    """All there is to know about a tree, found without the product's code."""
+    found = {}
+    for path in folder.rglob("*"):
+        status = path.lstat()
+        data = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+        mtime = status.st_mtime_ns if times and not stat.S_ISDIR(status.st_mode) else None
+        found[str(path.relative_to(folder))] = data, status.st_mode, mtime
+    return found
+
+
+def bot_process(root, program, **settings):
+    """A bot of its own, to be killed. `program` is the body of an async function, with `box`."""
+    source = _BOT.format(settings=settings, program=textwrap.indent(program, "    "))
+    return subprocess.Popen([sys.executable, "-c", source, root])

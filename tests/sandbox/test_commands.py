@@ -9,7 +9,7 @@ from tests.sandbox.support import Sleeper, run, until
 
 async def test_a_command_gives_its_merged_output_and_exit_code(box):
     assert await box.shell("pwd; echo 你好 >&2; cat; printf '\\377'; exit 3") == CommandResult(
-        3, "/workspace\n你好\n\ufffd", truncated=False, timed_out=False, out_of_memory=False
+        3, "/workspace\n你好\n\ufffd"
     )
     assert await run(box, "yes | head -n 1") == "y\n"
     assert (await box.shell("kill -9 $$")).exit_code == 137
@@ -31,29 +31,6 @@ async def test_a_background_process_neither_blocks_nor_dies_nor_leaks_output(box
     late = "until [ -e go ]; do sleep 0.01; done; seq 100000 && touch done"
     assert await run(box, f"({late}) & echo started") == "started\n"
     assert await run(box, "touch go; until [ -e done ]; do sleep 0.01; done") == ""
-
-
-async def test_the_time_limit_ends_all_of_a_command(backend, start):
-    box, sleeper = start(command_seconds=2).session("1"), Sleeper()
-    result = await box.shell(f"echo begun; trap '' TERM; setsid {sleeper} & {sleeper}")
-    assert (result.timed_out, result.exit_code, result.output) == (True, 137, "begun\n")
-    assert not sleeper.processes()
-    assert not (await box.shell("true")).timed_out
-
-
-async def test_the_memory_limit_ends_a_command(backend, start):
-    box = start(memory_mb=100).session("1")
-    result = await box.shell("python3 -c \"import time; x = b'x' * (150 << 20); time.sleep(30)\"")
-    assert (result.out_of_memory, result.exit_code) == (True, 137)
-    result = await box.shell("python3 -c \"x = b'x' * (30 << 20)\"")
-    assert (result.out_of_memory, result.exit_code) == (False, 0)
-
-
-async def test_the_process_limit_holds_for_each_session(backend, start):
-    sandboxes = start(processes=20)
-    many = "import subprocess as s; [s.Popen(['sleep', '60']) for _ in range(40)]"
-    assert "BlockingIOError" in (await sandboxes.session("1").shell(f'python3 -c "{many}"')).output
-    await run(sandboxes.session("2"), "sleep 0 | sleep 0 | sleep 0 | sleep 0")
 
 
 async def test_cancelling_kills_the_command_and_spares_earlier_ones(box):

@@ -56,7 +56,8 @@ async def test_bad_requests_say_why_and_change_nothing(box):
         (box.edit_file("a", "aa", "b"), "more than once"),
         (box.edit_file("a", "b", "c"), "is not in a"),
         (box.edit_file("a", "", "c"), "empty"),
-        (box.delete_file("out/x"), "link that leads outside"),
+        (box.delete_file("out/x"), "behind a link"),
+        (box.delete_file("missing"), "No such file"),
         *((box.delete_file(path), "itself") for path in ("", ".", "/workspace/", "d/..")),
     ]:
         with pytest.raises(SandboxError, match=reason):

@@ -7,9 +7,9 @@ import pytest
 from sandbox.connection import Connection
 from sandbox.egress.proxy import Proxy
 from sandbox.egress.settings import EgressSettings
+from sandbox.endings import Answer
 from sandbox.errors import SandboxError
 from sandbox.guest import frames
-from sandbox.manager import CommandResult
 from tests.sandbox.egress.internet import Rights
 
 
@@ -57,7 +57,7 @@ class RogueRunner:
 
 async def test_a_damaged_answer_is_only_ever_a_one_line_error():
     dice = random.Random(1)
-    good = b'{"exit_code":0,"output":"","truncated":false,"timed_out":false,"out_of_memory":false}'
+    good = b'{"exit_code":0,"output":"","truncated":false,"limit":"","background":false}'
     answers = [
         frames.encode(frames.RESULT, 2, good),
         frames.encode(frames.REQUEST, 1, good),
@@ -65,7 +65,7 @@ async def test_a_damaged_answer_is_only_ever_a_one_line_error():
         frames.encode(frames.RESULT, 1, good.replace(b'""', b'"\xff"')),
         frames.encode(frames.RESULT, 1, b"[" * 100_000),
         frames.encode(frames.ERROR, 1, b'"' + b"a\\n\\u001b" * 9999 + b'"'),
-        *(frames.encode(frames.RESULT, 1, good)[:cut] for cut in range(0, 90, 4)),
+        *(frames.encode(frames.RESULT, 1, good)[:cut] for cut in range(0, len(good), 4)),
         *(frames.encode(dice.randint(3, 4), 1, dice.randbytes(size)) for size in range(100)),
         *(dice.randbytes(size) for size in range(100)),
     ]
@@ -74,7 +74,7 @@ async def test_a_damaged_answer_is_only_ever_a_one_line_error():
         connection = Connection(runner, Proxy(EgressSettings(), partial(Rights(), "1")))
         await connection.wait_until_ready()
         with pytest.raises(SandboxError) as error:
-            await connection.call({}, CommandResult, 60)
+            await connection.call({}, Answer, 60)
         assert str(error.value).isprintable()
         assert len(str(error.value)) <= 501
         await connection.close()

@@ -1,28 +1,15 @@
 import asyncio
+import gc
 import os
-import subprocess
-import sys
+from contextlib import closing
 
+import docker
 import psutil
 import pytest
 
+from sandbox.containers import INSTALLATION_LABEL, installation_id
 from sandbox.errors import SandboxError
-from tests.sandbox.support import Sleeper, containers, run, until
-
-BOT = """
-import os, pathlib, sys, uvloop
-from sandbox.manager import Sandboxes
-from sandbox.settings import SandboxSettings
-
-async def main():
-    backend, image = (os.environ[f"GREENROOM_SANDBOX__{name}"] for name in ("BACKEND", "IMAGE"))
-    sandboxes = Sandboxes(SandboxSettings(backend=backend, image=image), pathlib.Path(sys.argv[1]))
-    assert (await sandboxes.probe()).backend
-    assert "docker" not in sys.modules
-    await sandboxes.session("1").shell(sys.argv[2])
-
-uvloop.run(main())
-"""
+from tests.sandbox.support import Sleeper, bot_process, containers, run, until
 
 
 async def test_shutdown_leaves_nothing_and_keeps_the_files(backend, start, root):
@@ -55,7 +42,7 @@ async def test_a_start_that_nobody_waits_for_is_cleaned_up(backend, start, root)
 async def test_kill_9_of_the_bot_leaves_nothing_and_keeps_the_files(backend, start, root):
     sleeper = Sleeper()
     command = f"echo kept > a; setsid {sleeper} & {sleeper}; true"
-    with subprocess.Popen([sys.executable, "-c", BOT, root, command]) as bot:
+    with bot_process(root, f"await box.shell({command!r})") as bot:
         try:
             await until(lambda: len(sleeper.processes()) == 2 or bot.poll() is not None)
             runner = sleeper.runner()
@@ -100,6 +87,68 @@ async def test_another_installation_is_left_alone(backend, start, tmp_path):
     await run(ours.session("1"), "true")
     await ours.close()
     await run(theirs.session("1"), "test -e /tmp/same")
+
+
+async def test_clean_up_removes_only_this_installations_leftovers(docker_backend, start, root):
+    other, sandboxes = root.with_name("other"), start()
+    await run(sandboxes.session("1"), "touch /tmp/same")
+    with closing(docker.from_env()) as client:
+        image = docker_backend["GREENROOM_SANDBOX__IMAGE"]
+        labels = [{INSTALLATION_LABEL: installation_id(each)} for each in (root, other)]
+        _, theirs = (client.containers.create(image, "true", labels=each) for each in labels)
+        try:
+            await sandboxes.clean_up()
+            assert (len(containers(root)), len(containers(other))) == (1, 1)
+        finally:
+            theirs.remove()
+    await run(sandboxes.session("1"), "test -e /tmp/same")
+
+
+def test_a_clean_start_imports_neither_docker_nor_the_history(docker_backend, root):
+    program = """
+assert (await sandboxes.probe()).backend
+await sandboxes.clean_up()
+assert not {"docker", "sandbox.history", "sandbox.egress.proxy"} & sys.modules.keys()
+"""
+    assert bot_process(root, program).wait() == 0
+
+
+async def test_unused_sessions_take_no_memory(start):
+    sandboxes = start()
+    gc.collect()
+    before = len(gc.get_objects())
+    for key in range(5000):
+        sandboxes.session(str(key))
+    assert len(gc.get_objects()) < before + 500
+
+
+async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_is_waited_for(backend, start):
+    sandboxes, sleeper = start(max_running=2), Sleeper()
+    ana, ben, eva = map(sandboxes.session, "123")
+    await run(ana, f"touch /tmp/same; {sleeper} &")
+    await run(ben, "touch /tmp/same")
+    await run(eva, "true")
+    await run(ana, "test -e /tmp/same")
+
+    busy = [asyncio.create_task(box.shell(str(sleeper))) for box in (ana, eva)]
+    await until(lambda: len(sleeper.processes()) == 3)
+    waiting = asyncio.create_task(run(ben, "ls /tmp"))
+    assert not (await asyncio.wait([waiting, *busy], timeout=0.3))[0]
+    busy[1].cancel()
+    assert await waiting == ""
+    assert not busy[0].done()
+    busy[0].cancel()
+    await asyncio.wait(busy)
+
+
+async def test_a_runtime_is_used_or_nothing_runs(docker_backend, start, root):
+    status = await start(backend="auto", runtime="greenroom-absent").probe()
+    assert status.backend is None
+    assert "no runtime named greenroom-absent" in status.detail
+    await run(start(runtime="runc").session("1"), "true")
+    with closing(docker.from_env()) as client:
+        details = client.api.inspect_container(containers(root)[0])
+    assert details["HostConfig"]["Runtime"] == "runc"
 
 
 async def test_without_a_back_end_nothing_runs(start, monkeypatch, tmp_path):
