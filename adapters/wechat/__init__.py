@@ -1,0 +1,1 @@
+"""WeChat: personal accounts, Official Accounts and WeCom apps."""
