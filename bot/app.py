@@ -11,6 +11,7 @@ from bot.agent.gate import Gate
 from bot.agent.hosts import Hosts
 from bot.agent.journal import Journal
 from bot.agent.loop import Agent
+from bot.agent.summaries import Summaries
 from bot.budget.budget import Budget
 from bot.budget.rules import Rules
 from bot.chat import lore
@@ -74,6 +75,7 @@ class App:
         self.roles = Roles(settings, Wiring(client, folder, secrets), self.budget, self.alerts)
         self.agent = Agent(Gate(self.registry, approvals), casting, limits.steps)
         self.journal = Journal(database)
+        self.summaries = Summaries(self)
         self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
         self.inbox = Inbox(database, Router(self).put)

@@ -23,6 +23,7 @@ class Brief(Struct, frozen=True, omit_defaults=True):
     """What sets one turn apart from a plain one."""
 
     persona: str = ""  # in place of the session's
+    as_guest: bool = False  # that persona gets only the tools that the session's has too
 
 
 class Said(Struct, tag="said", omit_defaults=True):

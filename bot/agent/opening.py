@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from bot.agent.journal import Brief, Said
 from bot.agent.turn import Turn
@@ -10,6 +11,21 @@ from bot.chat.uploads import store_uploads
 from bot.models.exchange import Message
 
 QUOTE_CHARACTERS = 4000
+
+
+async def for_one_persona(turn: Turn, items: list[Item]) -> tuple[list[Item], Brief | None]:
+    """The first messages that go to the same persona: `@name` addresses one for a turn."""
+
+    def addressee(item: Item) -> str:
+        addressed = turn.app.casting.addressed(item.message.text)
+        return addressed[0].id if addressed else ""
+
+    persona = addressee(items[0])
+    together = list(takewhile(lambda i: i.message.album or addressee(i) == persona, items))
+    if not persona:
+        return together, None
+    may_switch = await turn.app.rights.allows(turn.session.person, "persona")
+    return together, Brief(persona, as_guest=not may_switch)
 
 
 async def open_turn(turn: Turn, items: Sequence[Item], brief: Brief | None = None) -> None:

@@ -45,7 +45,8 @@ class Turn:
 
     @property
     def persona(self) -> Persona:
-        return self.app.agent.persona_of(self.session)
+        brief = self.history.brief
+        return self.app.casting.for_turn(self.session, brief.persona, as_guest=brief.as_guest)
 
     @property
     def is_personal(self) -> bool:

@@ -60,6 +60,15 @@ class Casting:
     def persona_of(self, session: Session) -> Persona:
         return self._first_of(session.persona, *self._inherited_ids(session))
 
+    def for_turn(self, session: Session, persona_id: str, *, as_guest: bool) -> Persona:
+        """The one named, if any. Naming another must not get round an admin's choice of tools."""
+        own = self.persona_of(session)
+        named = (persona_id and self.get(persona_id)) or own
+        if not as_guest or own.tools is None:
+            return named
+        shared = (pack for pack in own.tools if named.tools is None or pack in named.tools)
+        return replace(named, tools=tuple(shared))
+
     def inherited_by(self, session: Session) -> Persona:
         """Who would answer if the session chose nobody."""
         return self._first_of(*self._inherited_ids(session))
@@ -69,9 +78,10 @@ class Casting:
         if not text.lstrip().startswith(("@", "＠")):
             return None
         text = text.lstrip()[1:]
+        joined = text.replace("-", "_")  # so that a mistyped scholar-official is not the scholar
         for name, persona in sorted(self.library.names(), key=lambda pair: -len(pair[0])):
             end = len(name)
-            if text[:end].casefold() == name.casefold() and not splits_a_word(text, end):
+            if text[:end].casefold() == name.casefold() and not splits_a_word(joined, end):
                 return persona, text[end:].lstrip().lstrip(",:，：、").lstrip()
         return None
 

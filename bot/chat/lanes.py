@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from bot.agent.approvals import Outcome
 from bot.agent.journal import Ended, Retried
-from bot.agent.opening import open_turn
+from bot.agent.opening import for_one_persona, open_turn
 from bot.agent.stopping import Stopped, StopSwitch
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
@@ -132,6 +132,7 @@ class Lanes:
                     await self._begin(turn, lane)
                 if turn.history.in_turn:
                     await self._app.agent.run(turn)
+            await self._app.summaries.consider(turn)
             lane.has_news |= bool(lane.waiting)
         except BaseException:
             self._app.journal.forget(lane.conversation.id)  # it may be ahead of the database
@@ -164,12 +165,13 @@ class Lanes:
         if not items:
             await turn.rest()
             return
+        items, brief = await for_one_persona(turn, items)
         turn.take(items)
         spoken = [item for item in items if not item.retry]
         if lane.order:
             await _carry_out(lane.order, turn, items[0])
         elif spoken:
-            await open_turn(turn, spoken)
+            await open_turn(turn, spoken, brief)
         else:
             await _retry(turn)
 
