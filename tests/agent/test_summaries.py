@@ -82,7 +82,7 @@ async def test_a_failed_summary_loses_nothing(room, writer):
 
     await room.ben.asks("what now?")
 
-    assert "note1 " in room.seen_by_model("user")[0]
+    assert "note0 " in room.seen_by_model("user")[0]
 
 
 async def test_a_summary_does_not_bring_back_what_was_erased(room, writer):
