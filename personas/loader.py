@@ -95,7 +95,8 @@ def parse(path: Path, text: str) -> Persona:
             raise _error_at(path, key, f"{name} is given twice")
         fields[name] = _value(path, name, node)
     given = {name: value for name, value in fields.items() if value != ""}
-    return Persona(path.parent.name, prompt=prompt, **{"name": path.parent.name} | given)
+    given.setdefault("name", path.parent.name)
+    return Persona(path.parent.name, prompt=prompt, **given)
 
 
 def split(path: Path, text: str) -> tuple[list[tuple[yaml.Node, yaml.Node]], str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from personas.text import has_word
+from personas.text import with_words_marked
 
 
 class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -16,12 +16,13 @@ class Entry(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True)
 
 
 def touched_on(entries: Iterable[Entry], message: str) -> Iterator[str]:
-    folded = message.casefold()
+    forms = {True: message, False: message.casefold()}
+    marked = {exactly: with_words_marked(text) for exactly, text in forms.items()}
 
     def occurs(keys: Iterable[str], exactly: bool) -> bool:
-        if exactly:
-            return any(has_word(message, key) for key in keys if key)
-        return any(has_word(folded, key.casefold()) for key in keys if key)
+        wanted = keys if exactly else map(str.casefold, keys)
+        likely = (key for key in wanted if key and key in forms[exactly])  # marking is slower
+        return any(with_words_marked(key) in marked[exactly] for key in likely)
 
     for entry in entries:
         if entry.constant or (

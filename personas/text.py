@@ -1,10 +1,11 @@
 """Placeholders, and finding a name in scripts with and without spaces."""
 
 import re
-import unicodedata
 
-_PLACEHOLDER = re.compile(r"\{\{ ?(char|user) ?\}\}|<(bot|char|user)>", re.IGNORECASE)
-_UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "THAI")
+# In lower case, <user> is more often a tag in a prompt.
+_PLACEHOLDER = re.compile(r"\{\{ ?(?i:(char|user)) ?\}\}|<(BOT|CHAR|USER)>")
+# A letter of any script but Thai, Japanese, Chinese and Korean, where words run together.
+_LETTER = r"[^\W\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]"
 
 
 def filled(text: str, char: str, user: str = "{{user}}") -> str:
@@ -22,16 +23,9 @@ def in_one_line(text: str) -> str:
 
 
 def splits_a_word(text: str, position: int) -> bool:
-    return 0 < position < len(text) and all(map(_is_spelt, text[position - 1 : position + 1]))
+    return bool(re.fullmatch(_LETTER + "{2}", text[position - 1 : position + 1]))
 
 
-def has_word(text: str, word: str) -> bool:
-    start = text.find(word)
-    while start >= 0 and (splits_a_word(text, start) or splits_a_word(text, start + len(word))):
-        start = text.find(word, start + 1)
-    return start >= 0
-
-
-def _is_spelt(character: str) -> bool:
-    is_letter = character.isalnum() or character == "_"
-    return is_letter and not unicodedata.name(character, "").startswith(_UNSPACED)
+def with_words_marked(text: str) -> str:
+    """One marked text occurs in another only as whole words."""
+    return re.sub(_LETTER + "+", "\0\\g<0>\0", text)

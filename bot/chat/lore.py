@@ -14,6 +14,8 @@ MOST_CHARACTERS = 8000
 async def notes(turn: Turn, words: str) -> list[str]:
     """Leaves out what the model can still see in earlier messages."""
     persona, user = turn.persona, turn.session.person.name
+    if not persona.lorebook:
+        return []
     found: list[str] = []
     room = MOST_CHARACTERS
     for content in islice(touched_on(persona.lorebook, words[:SEARCHED_CHARACTERS]), MOST_ENTRIES):

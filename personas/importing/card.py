@@ -27,6 +27,7 @@ _USED = {
     *("system_prompt", "post_history_instructions"),
 }
 _ORIGINAL_MARK = re.compile(r"\{\{original\}\}", re.I)
+_ANGLED = re.compile("<(?:bot|char|user)>", re.I)
 _COMMENT = re.compile(r"\{\{(?://|comment:|hidden_key:)[^{}]*\}\}", re.I)
 _MACRO = re.compile(r"\{\{(?!user\}\})(\w{1,30})[^{}]{0,2000}\}\}")
 _DECORATOR = re.compile(r"^@@.*\n?", re.M)
@@ -96,6 +97,8 @@ def _lorebook(book: object, char: str, unused: list[str]) -> list[lore.Entry]:
     if not isinstance(written, list) or not all(isinstance(entry, dict) for entry in written):
         unused.append("character_book")
         return []
+    if len(written) > MOST_KEYS:
+        raise Unreadable("too long")
     entries = []
     for entry in sorted(written, key=_order):
         content = _resolved(_DECORATOR.sub("", _text(entry, "content")), char)
@@ -138,7 +141,8 @@ def _as_text(value: object, key: str) -> str:
 
 def _resolved(text: str, char: str) -> str:
     """Only {{user}} is left, for when it is known who is talking."""
-    return _COMMENT.sub("", filled(_ORIGINAL_MARK.sub("", text), char)).strip()
+    text = _ANGLED.sub(lambda mark: mark[0].upper(), _ORIGINAL_MARK.sub("", text))
+    return _COMMENT.sub("", filled(text, char)).strip()
 
 
 def _opening(text: str) -> str:

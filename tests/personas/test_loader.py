@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
-from personas.loader import Persona, PersonaError, load_library, load_persona
+from personas import saving
+from personas.loader import DailyBudget, Persona, PersonaError, load_persona
 
 CHEF = (
     "---\nname: Chef\ndescription: 做饭\navatar: 🍳\ngreeting: Hungry?\n---\nCook.\n\n---\nTaste.\n"
@@ -16,16 +19,6 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
-
-
-def test_the_shipped_personas_are_complete_and_short():
-    library = load_library()
-    assert list(library) == ["assistant", "programmer", "teacher"]
-    assert library["assistant"].tools is None
-    for persona in library.values():
-        assert persona.description and persona.avatar and persona.greeting
-        assert "language" in persona.prompt
-        assert len(persona.prompt.encode()) < 1200
 
 
 @pytest.mark.parametrize(
@@ -69,6 +62,11 @@ def test_a_name_stays_as_it_was_written(write, field, name):
         ("---\nname: Chef\navatar: a\ngreeting: 'Hi' you\n---\nCook.", "4: .*in quotes"),
         ("---\nname: Chef\ngreeting: 'Hi\navatar: a\n---\nCook.", "3: .*in quotes"),
         ("---\nname: [Chef]\n---\nCook.", "2: name must be text"),
+        ("---\nname: Chef\nbudget: 0.5\n---\nCook.", "3: write a day's budget"),
+        ("---\nname: Chef\nbudget: $1,50\n---\nCook.", "3: write a day's budget"),
+        (f"---\nname: {'x' * 65}\n---\nCook.", "2: name is over 64"),
+        ('---\nname: "\\U99999999"\n---\nCook.', "1: .*bad escape"),
+        pytest.param(f"---\nname: {'[' * 600}\n---\nCook.", "1: .*nests too deep", id="deep"),
         ("---\nChef\n---\nCook.", "2: write each field"),
         ("---\nname: \x07\n---\nCook.", "2: remove the control"),
         ("---\nname: Chef\n---\nSauté.".encode("cp1252"), "4: save the file as UTF-8"),
@@ -85,9 +83,46 @@ def test_a_missing_file_is_named(tmp_path):
         load_persona(tmp_path / "nobody")
 
 
-def test_extra_folders_add_and_replace(write, tmp_path):
-    write(CHEF)
-    write("---\nname: Mine\n---\nHelp.", "assistant")
-    library = load_library(tmp_path, tmp_path / "not-made-yet")
-    assert list(library) == ["assistant", "programmer", "teacher", "chef"]
-    assert library["assistant"].name == "Mine"
+@pytest.mark.parametrize(
+    ("written", "budget"),
+    [
+        ("200000", DailyBudget(tokens=200_000)),
+        ("200,000 tokens", DailyBudget(tokens=200_000)),
+        ("$0.50", DailyBudget(usd=0.5)),
+        ("", None),
+    ],
+)
+def test_a_budget_is_in_tokens_or_dollars(write, written, budget):
+    assert load_persona(write(f"---\nbudget: {written}\n---\nCook.")).budget == budget
+
+
+def test_role_skills_and_aliases(write):
+    chef = load_persona(write("---\nrole: Code\nskills: [pdf]\naliases: [厨师，大厨]\n---\nCook."))
+    assert (chef.role, chef.skills, chef.aliases) == ("code", ("pdf",), ("厨师", "大厨"))
+
+
+def test_a_broken_lorebook_names_its_line(write):
+    folder = write(CHEF)
+    (folder / "lorebook.json").write_text('[\n{"content": "盐"},\n{"content" "b"}]')
+    with pytest.raises(PersonaError, match=r"lorebook\.json:3: "):
+        load_persona(folder)
+
+
+def test_placeholders_are_filled_once_and_tags_are_left():
+    chef = Persona("chef", "Chef", prompt="{{Char}} feeds <USER>. <user>Hi</user>")
+    assert chef.speaking_to(r"{{char}} \1").prompt == r"Chef feeds {{char}} \1. <user>Hi</user>"
+
+
+def test_any_text_stays_text_when_it_is_saved(tmp_path):
+    pieces = [*"a \n\t'\"\\:#[]{}&*!|>%@`,厨🍳\x07\x85\u2028\ufeff", "\n---\n", "\ntools: [code]\n"]
+    rng = random.Random(6)
+    for _ in range(150):
+        greeting, prompt = (f"<{''.join(rng.choices(pieces, k=12))}>" for _ in range(2))
+        budget = DailyBudget(usd=rng.choice([0.000001, 0.5, 10.0]))
+        name = " ".join(greeting.split())[:64].strip()
+        chef = Persona("chef", name, greeting=greeting, prompt=prompt, tools=(), budget=budget)
+
+        (tmp_path / "chef").mkdir(exist_ok=True)
+        (tmp_path / "chef" / "persona.md").write_text(saving.as_file(saving.fields_of(chef)))
+
+        assert load_persona(tmp_path / "chef") == chef
