@@ -80,6 +80,7 @@ class TerminalChannel(Channel):
         self._host = host
         self._clients: list[_Client] = []
         self._waiting: dict[str, _Client] = {}  # by the key of an unanswered message, oldest first
+        self._logins: set[str] = set()  # the keys among them that no turn will answer
 
     @staticmethod
     def console(data_dir: Path) -> Console:
@@ -116,8 +117,9 @@ class TerminalChannel(Channel):
             buttons=message.buttons,
             replaces=message.replaces,
             answers=message.answers,
+            qr=message.qr,
         )
-        if message.file and self._audience(message):
+        if message.file and not message.qr and self._audience(message):
             saved = await asyncio.to_thread(files.save, message.file, self._host.data_dir)
             frame = msgspec.structs.replace(frame, saved_file=files.readable(str(saved)))
         receipt = Receipt(frame.id)  # before the person can have seen it, and replied
@@ -152,7 +154,7 @@ class TerminalChannel(Channel):
         """Who gets this message, and for each whether it is a stray."""
         named = [key for key in (*message.answers, message.reply_to) if key]
         # What names no message belongs to the running turn, which is the oldest one waiting.
-        keys = named or list(self._waiting)[:1]
+        keys = named or [key for key in self._waiting if key not in self._logins][:1]
         askers = {self._waiting[key]: False for key in keys if key in self._waiting}
         watchers = {client: False for client in self._clients if client.watching}
         if message.replaces:
@@ -162,6 +164,7 @@ class TerminalChannel(Channel):
     def _finish(self, *keys: str) -> None:
         for key in keys:
             self._waiting.pop(key, None)
+            self._logins.discard(key)
         for client in self._clients:
             if client.leaving and all(other is client for other in self._waiting.values()):
                 client.link.close()
@@ -194,6 +197,8 @@ class TerminalChannel(Channel):
                 self._finish()
             case wire.Say():
                 self._waiting[frame.key] = client
+                if frame.is_login:
+                    self._logins.add(frame.key)
                 self._host.release(OPERATOR)
                 try:
                     await self._host.accept([_incoming(frame)])

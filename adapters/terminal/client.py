@@ -30,8 +30,21 @@ class Client:
         hello = await self._link.receive()
         assert isinstance(hello, wire.Hello)
         self.commands = hello.commands
-        for said in self.waiting.values():
-            self._send(said)
+        for said in list(self.waiting.values()):
+            if said.is_login:  # it ended with the last service, and its key is spent
+                del self.waiting[said.key]
+                self.say(said.text)
+            else:
+                self._send(said)
+
+    @property
+    def is_logging_in(self) -> bool:
+        return any(said.is_login for said in self.waiting.values())
+
+    @property
+    def stop_command(self) -> str:
+        logins = [said.is_login for said in self.waiting.values()]
+        return "/wechat cancel" if logins and all(logins) else "/stop"
 
     def watch(self) -> None:
         self._send(wire.Watch())
@@ -42,6 +55,8 @@ class Client:
                 f"A message holds at most {wire.MAX_TEXT:,} characters. "
                 "Send it as a file: greenroom files add PATH"
             )
+        if self.is_logging_in and "".join(text.split()).isdigit():
+            text = f"/wechat code {text}"
         self._submit(wire.Say(secrets.token_hex(16), readable(text), attachments))
 
     def press(self, prompt: wire.Message, button: Button) -> None:

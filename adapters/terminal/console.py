@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from adapters.terminal import files, prompts, render, wire
+from adapters.terminal import files, prompts, qr, render, wire
 from adapters.terminal.client import Client
 from bot.channel import ChannelError
 
@@ -33,18 +34,19 @@ class Console:
         self._client.say("/save", files.collect(paths, _note))
 
     def answer(self, code: str, *, approve: bool) -> None:
-        word = prompts.APPROVE if approve else prompts.DENY
+        meaning = prompts.APPROVE if approve else prompts.DENY
         found = [
             (prompt, button)
             for prompt in self._client.prompts.all()
-            if code in ("", prompt.id) and (button := prompts.button(prompt, word))
+            if code in ("", prompt.id) and (button := prompts.button(prompt, meaning))
         ]
         if not found:
             raise ChannelError(f"No request {code + ' ' if code else ''}is waiting for an answer.")
         if len(found) > 1:
             for prompt, _ in found:
                 _note(f"{prompt.id}: {render.unstyled(prompt.text, markdown=prompt.markdown)}\n")
-            raise ChannelError(f"Say which one: greenroom chat --{word.lower()} CODE")
+            option = "--approve" if approve else "--deny"
+            raise ChannelError(f"Say which one: greenroom chat {option} CODE")
         self._client.press(*found[0])
 
     async def chat(self) -> int:
@@ -56,10 +58,30 @@ class Console:
     async def finish(self, *, interactive: bool) -> int:
         """Print the answer to what was sent. If the service goes away, attach and call it again."""
         try:
-            return await self._print_answer(interactive)
+            takes_digits = interactive and self._client.is_logging_in
+            with self._taking_digits() if takes_digits else contextlib.nullcontext():
+                return await self._print_answer(interactive and not takes_digits)
         except asyncio.CancelledError:
             await self._stop_turn()
             raise
+
+    @contextlib.contextmanager
+    def _taking_digits(self) -> Iterator[None]:
+        loop, keyboard = asyncio.get_running_loop(), sys.stdin.fileno()
+
+        def typed() -> None:
+            line = os.read(keyboard, 4096).decode(errors="replace")
+            if not line:
+                loop.remove_reader(keyboard)
+            elif digits := line.strip().removeprefix("/wechat code"):
+                self._client.say(f"/wechat code {digits}")
+
+        loop.add_reader(keyboard, typed)
+        os.set_blocking(keyboard, True)  # uvloop changed that, for the shell and our output too
+        try:
+            yield
+        finally:
+            loop.remove_reader(keyboard)
 
     async def _print_answer(self, interactive: bool) -> int:
         while self._client.waiting:
@@ -84,13 +106,16 @@ class Console:
     async def _stop_turn(self) -> None:
         """Otherwise the turn would go on unseen, now or at the next start."""
         if self._client.waiting:
+            command = self._client.stop_command
             self._client.waiting.clear()
-            self._client.say("/stop")
+            self._client.say(command)
             with contextlib.suppress(TimeoutError, ConnectionError):
                 await asyncio.wait_for(self._print_answer(interactive=False), _STOP_TIMEOUT)
 
 
 def _print(message: wire.Message) -> None:
+    if message.qr and not message.stray:
+        print(qr.coloured(message.qr), flush=True)
     if not (text := render.body(message)):
         return
     # An answer that goes to another program keeps its Markdown.

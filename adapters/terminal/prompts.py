@@ -8,11 +8,11 @@ import msgspec
 from adapters.terminal.wire import Message
 from bot.channel import Button
 
-APPROVE, DENY = "Approve", "Deny"
+APPROVE, DENY = "yes", "no"
 
 
-def button(prompt: Message, word: str) -> Button | None:
-    return next((button for button in prompt.buttons if word in button.label), None)
+def button(prompt: Message, meaning: str) -> Button | None:
+    return next((button for button in prompt.buttons if button.meaning == meaning), None)
 
 
 def choices(prompt: Message) -> dict[str, Button]:

@@ -13,7 +13,7 @@ from prompt_toolkit.formatted_text import FormattedText
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
-from adapters.terminal import files, prompts, render, wire
+from adapters.terminal import files, prompts, qr, render, wire
 from adapters.terminal.client import Client
 from adapters.terminal.completion import Commands
 from adapters.terminal.render import ASKING, DIM, Styled
@@ -144,7 +144,7 @@ class Screen:
 
     def _interrupt(self, event: KeyPressEvent) -> None:
         if self._client.waiting or self._preview:
-            self._client.say("/stop")
+            self._client.say(self._client.stop_command)
         elif event.current_buffer.text:
             event.current_buffer.reset()
         else:
@@ -157,6 +157,9 @@ class Screen:
 
     def _show_message(self, message: wire.Message) -> None:
         self._answerable = message if message.buttons else None
+        if message.qr:
+            drawn = qr.lines(message.qr)
+            self._show([piece for line in drawn for piece in ((qr.STYLE, line), ("", "\n"))])
         if text := render.body(message):
             pieces = render.styled(text, markdown=message.markdown)
             outcome = message.replaces and not message.buttons

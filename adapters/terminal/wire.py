@@ -32,6 +32,11 @@ class Say(Frame, frozen=True):
     attachments: tuple[Attachment, ...] = ()
     press: str = ""
 
+    @property
+    def is_login(self) -> bool:
+        """A login is answered minutes later, and is no turn."""
+        return self.text.lower().split(maxsplit=2)[:2] == ["/wechat", "login"]
+
 
 class Watch(Frame, frozen=True):
     """This client is an open chat: it also wants what answers nobody, such as a reminder."""
@@ -55,6 +60,7 @@ class Message(Frame, frozen=True):
     markdown: bool = False
     buttons: tuple[Button, ...] = ()
     saved_file: str = ""
+    qr: str = ""
     replaces: str = ""
     answers: tuple[str, ...] = ()
     stray: bool = False  # not an answer to this client, but nobody else is there to take it

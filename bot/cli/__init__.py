@@ -61,6 +61,13 @@ def _parser() -> argparse.ArgumentParser:
     actions = files.add_subparsers(required=True, metavar="ACTION")
     add = actions.add_parser("add", help="copy files and folders into your workspace")
     add.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+    wechat = command("wechat", "connect a person's WeChat, or disconnect it")
+    actions = wechat.add_subparsers(dest="action", required=True, metavar="ACTION")
+    scan = actions.add_parser("login", help="draw a QR code for one person to scan")
+    scan.add_argument("--admin", action="store_true", help="make whoever scans an admin")
+    actions.add_parser("status", help="list the accounts")
+    logout = actions.add_parser("logout", help="disconnect an account")
+    logout.add_argument("who", nargs="?", default="", metavar="WHO", help="its id, or a part")
     command("setup", "choose a model, connect a channel and build the sandbox")
     for name, summary in (("login", "sign in to use your ChatGPT plan"), ("logout", "sign out")):
         command(name, summary).add_argument("account", nargs="?", choices=["openai"])

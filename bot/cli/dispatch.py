@@ -84,6 +84,10 @@ async def _command(arguments: Namespace, terminal: bool) -> int:
             from bot.cli.set_key import set_key
 
             return await set_key(arguments.provider, remove=arguments.remove)
+        case "wechat":
+            from bot.cli import wechat
+
+            return await wechat.run(arguments, terminal)
         case "doctor":
             from bot.cli.doctor import examine
 

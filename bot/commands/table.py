@@ -21,6 +21,7 @@ from bot.commands import (
     status,
     usage,
     users,
+    wechat,
     workspace,
 )
 from bot.commands.context import Context, Refusal
@@ -80,6 +81,7 @@ COMMANDS = {
             "language [en|zh]", "Choose the language of my own messages", identity.choose_language
         ),
         Command("link [CODE|off]", "Join your accounts on different apps", identity.link),
+        Command("wechat [login|logout]", "Show or connect WeChat", wechat.run, private_only=True),
         Command("invite", "Make a code that lets one person in", admin.invite, True, True),
         Command("users [TEXT]", "List or search the people", users.show_all, True, True),
         Command("promote PERSON", "Make somebody an admin", users.promote, True),

@@ -60,10 +60,14 @@ class BoundAccounts:
         await self._load()
         async with self._changing:
             if account := await self._remove(sender):
-                quotes = await self._host.stored(account.quotes.prefix)
-                keys = (BINDING + sender, PROGRESS + sender, *quotes)
-                await self._host.accept([], dict.fromkeys(keys))
+                await account.quotes.erase()
+                await self._host.accept([], {BINDING + sender: None, PROGRESS + sender: None})
         self._report()
+
+    async def forget(self, sender: str) -> None:
+        await self._load()
+        if chat := self._chats.get(sender):
+            await chat.account.quotes.erase()
 
     async def _bind(self, binding: Binding, dialog: LoginDialog) -> None:
         user = binding.user
