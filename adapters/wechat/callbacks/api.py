@@ -106,6 +106,8 @@ class Api:
         async with self._renewing:
             if time.time() >= self._renew_at:
                 granted = await self._ask_for_token()
+                if "access_token" not in granted:
+                    raise self._unreachable("the answer held no access token")
                 self._token = granted["access_token"]
                 self._renew_at = time.time() + granted["expires_in"] * 0.98
                 self._hide(self._token)

@@ -10,11 +10,11 @@ from typing import TypeVar
 from aiohttp import web
 
 from adapters.wechat.callbacks.api import Account, Api
-from adapters.wechat.callbacks.envelope import Envelope, Fields
+from adapters.wechat.callbacks.envelope import Envelope
 from adapters.wechat.callbacks.errors import Misconfigured
 from adapters.wechat.callbacks.settings import CallbackSettings
 from adapters.wechat.callbacks.text import render, size
-from adapters.wechat.callbacks.webhook import Delivery, Webhook
+from adapters.wechat.callbacks.webhook import Callback, Delivery, Webhook
 from bot.channel import Attachment, Channel, ChannelError, File, Host, Incoming, Refused
 
 _RECHECK_SECONDS = 3600
@@ -40,9 +40,7 @@ class CallbackChannel(Channel):
         """Try the API, and describe the account."""
 
     @abstractmethod
-    async def _receive(
-        self, request: web.Request, fields: Fields, delivery: Delivery
-    ) -> web.Response: ...
+    async def _receive(self, callback: Callback) -> web.Response: ...
 
     async def run(self) -> None:
         """The webhook does the receiving. This keeps the channel's health true."""

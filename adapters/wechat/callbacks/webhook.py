@@ -32,12 +32,22 @@ class Delivery:
 
     began: float
     tries: int = 0
-    tried_at: float = 0  # when the newest try arrived
     committed: bool = False
     reply: str | None = None  # the passive reply that was written, for a try that follows it
 
 
-Receiver = Callable[[web.Request, Fields, Delivery], Awaitable[web.Response]]
+@dataclass(frozen=True, slots=True)
+class Callback:
+    """One of those tries."""
+
+    request: web.Request
+    fields: Fields
+    delivery: Delivery
+    arrived: float
+    is_last: bool
+
+
+Receiver = Callable[[Callback], Awaitable[web.Response]]
 
 
 class Webhook:
@@ -53,7 +63,7 @@ class Webhook:
         self._deliveries: OrderedDict[str, Delivery] = OrderedDict()
 
     async def handle(self, request: web.Request) -> web.Response:
-        account = self._account
+        account, arrived = self._account, time.monotonic()
         try:
             if request.method == "GET":
                 return web.Response(text=self._echo(request.query))
@@ -72,8 +82,9 @@ class Webhook:
         # A retry looks just like a replay, so only their number tells them apart.
         if delivery.tries > TRIES and delivery.committed:
             return web.Response(status=403)
+        callback = Callback(request, fields, delivery, arrived, is_last=delivery.tries >= TRIES)
         try:
-            return await self._receive(request, fields, delivery)
+            return await self._receive(callback)
         except Exception:
             log.exception("Could not store a %s message; it will be sent again", account.platform)
             return web.Response(status=500)
@@ -98,7 +109,7 @@ class Webhook:
         while known and now - next(iter(known.values())).began > 2 * FRESH_SECONDS:
             known.popitem(last=False)
         delivery = known.setdefault(key, Delivery(now))
-        delivery.tries, delivery.tried_at = delivery.tries + 1, now
+        delivery.tries += 1
         return delivery
 
     def _note(self, problem: str | None) -> None:

@@ -16,7 +16,7 @@ from adapters.wechat.callbacks.envelope import Fields
 from adapters.wechat.callbacks.errors import NOT_GRANTED, Declined
 from adapters.wechat.callbacks.messages import read
 from adapters.wechat.callbacks.text import MAX_BYTES, render, size
-from adapters.wechat.callbacks.webhook import Delivery
+from adapters.wechat.callbacks.webhook import Callback
 from adapters.wechat.official.menus import Menus, as_link
 from adapters.wechat.official.passive import NO_REPLY, PassiveReplies
 from adapters.wechat.official.settings import OfficialSettings
@@ -73,9 +73,8 @@ class OfficialChannel(CallbackChannel):
             self._probed.set()
         return _describe(self._api.account.id, self._verified)
 
-    async def _receive(
-        self, request: web.Request, fields: Fields, delivery: Delivery
-    ) -> web.Response:
+    async def _receive(self, callback: Callback) -> web.Response:
+        fields, delivery = callback.fields, callback.delivery
         if self._verified and not self._probed.is_set():
             # Just after a start. Answering at once could waste the only chance to reply.
             with contextlib.suppress(TimeoutError):
@@ -90,7 +89,7 @@ class OfficialChannel(CallbackChannel):
             await self._commit(replace(message, allowance=self._passive.allowance()), delivery)
             self._passive.owe(message)
         delivery.committed = True
-        return await self._passive.wait(request, fields, message, delivery)
+        return await self._passive.wait(callback, message)
 
     async def _read(self, fields: Fields) -> Incoming | None:
         if number := fields.get("bizmsgmenuid"):

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from adapters.wechat.callbacks.envelope import Envelope, Fields
 from adapters.wechat.callbacks.text import size
-from adapters.wechat.callbacks.webhook import TRIES, Delivery
+from adapters.wechat.callbacks.webhook import Callback
 from bot.channel import Allowance, Held, Host, Incoming, Outgoing
 
 NO_REPLY = "success"
@@ -30,19 +30,18 @@ _YEAR = 365 * 86400
 class _Try:
     """A callback that WeChat is waiting on."""
 
-    request: web.Request
-    fields: Fields
+    callback: Callback
+    chat: str
     key: str
-    delivery: Delivery
     until: float
     answered: asyncio.Future[web.Response] = field(default_factory=asyncio.Future)
 
     @property
     def is_writable(self) -> bool:
         # A proxy may keep its connection open after WeChat has hung up, so the clock counts too.
-        transport = self.request.transport
+        transport = self.callback.request.transport
         connected = transport is not None and not transport.is_closing()
-        return connected and time.monotonic() < self.until and self.delivery.reply is None
+        return connected and time.monotonic() < self.until and not self.callback.delivery.reply
 
 
 @dataclass
@@ -70,15 +69,12 @@ class PassiveReplies:
     def owe(self, message: Incoming) -> None:
         self._debts[message.chat] = _Debt(message.key)
 
-    async def wait(
-        self, request: web.Request, fields: Fields, message: Incoming, delivery: Delivery
-    ) -> web.Response:
+    async def wait(self, callback: Callback, message: Incoming) -> web.Response:
         """Hold the callback until the bot has something to say, or time is up."""
-        if delivery.reply is not None:  # WeChat never got it
-            return web.Response(text=delivery.reply)
-        current = _Try(request, fields, message.key, delivery, delivery.tried_at + self._seconds)
-        is_last = delivery.tries >= TRIES
-        end = current.until if is_last else delivery.tried_at + _HUNG_UP_SECONDS
+        if reply := callback.delivery.reply:  # WeChat never got it
+            return web.Response(text=reply)
+        current = _Try(callback, message.chat, message.key, callback.arrived + self._seconds)
+        end = current.until if callback.is_last else callback.arrived + _HUNG_UP_SECONDS
         self._tries.append(current)
         try:
             self._host.release(message.chat)
@@ -87,12 +83,11 @@ class PassiveReplies:
             self._tries.remove(current)
         if current.answered.done():
             return current.answered.result()
-        if not is_last:
+        if not callback.is_last:
             return web.Response(status=504)
         notice = "I have no answer yet. Send “?” in a moment to get it."
-        return web.Response(
-            text=self._sealed(fields, await self._host.translate(message.chat, notice))
-        )
+        notice = await self._host.translate(message.chat, notice)
+        return web.Response(text=self._sealed(callback.fields, notice))
 
     async def send(self, message: Outgoing, text: str, links: Sequence[str]) -> None:
         """Raises Held unless the reply was written while WeChat could still take it."""
@@ -105,7 +100,7 @@ class PassiveReplies:
             hint = debt and not settles and debt.sends > 1 and len(tries) == 1
             whole = "\n\n".join([text, *links, *([more] if hint else [])])
             fitting = whole if size(whole) <= _LONGEST_REPLY else text
-            if not await _write(tries[0], self._sealed(tries[0].fields, fitting)):
+            if not await _write(tries[0], self._sealed(tries[0].callback.fields, fitting)):
                 continue
             for other in tries[1:]:
                 if other.key in message.answers:
@@ -118,7 +113,7 @@ class PassiveReplies:
         raise Held("An unverified account can reply only when this person writes.")
 
     def _writable(self, chat: str) -> list[_Try]:
-        tries = (t for t in self._tries if t.fields["FromUserName"] == chat)
+        tries = sorted((t for t in self._tries if t.chat == chat), key=lambda t: t.callback.arrived)
         # Once WeChat tries again, it has given up on the try before.
         return [t for t in {t.key: t for t in tries}.values() if t.is_writable]
 
@@ -137,10 +132,10 @@ async def _write(current: _Try, body: str) -> bool:
     current.until = 0
     response = web.Response(text=body)
     try:
-        await response.prepare(current.request)
+        await response.prepare(current.callback.request)
         await response.write_eof()
     except ConnectionError:
         return False
-    current.delivery.reply = body
+    current.callback.delivery.reply = body
     current.answered.set_result(response)
     return True

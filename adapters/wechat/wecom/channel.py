@@ -14,7 +14,7 @@ from adapters.wechat.callbacks.envelope import Fields
 from adapters.wechat.callbacks.errors import Declined
 from adapters.wechat.callbacks.messages import read
 from adapters.wechat.callbacks.text import MAX_BYTES, render, well_formed
-from adapters.wechat.callbacks.webhook import Delivery
+from adapters.wechat.callbacks.webhook import Callback
 from adapters.wechat.wecom.settings import WeComSettings
 from bot.channel import File, Host, Incoming, Limits, Outgoing, Press, Rate, Receipt, Refused
 
@@ -60,9 +60,8 @@ class WeComChannel(CallbackChannel):
     async def _probe(self) -> str:
         return await _describe(self._api, self._agent)
 
-    async def _receive(
-        self, request: web.Request, fields: Fields, delivery: Delivery
-    ) -> web.Response:
+    async def _receive(self, callback: Callback) -> web.Response:
+        fields, delivery = callback.fields, callback.delivery
         if fields.get("AgentID") == str(self._agent) and (message := _read(fields)):
             await self._commit(replace(message, sender_name=message.sender), delivery)
         return web.Response()
