@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 CHANNEL = "wechat"
 
 
+@dataclass
 class _Dormant(Connection):
     """Storage for a channel that is never started."""
 

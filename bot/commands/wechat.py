@@ -60,8 +60,9 @@ async def _code(context: Context, typed: str) -> None:
         raise Refusal(tr("WeChat is not asking for digits."))
     if not (digits.isascii() and digits.isdigit()):
         raise Refusal(tr("Give the digits that the phone shows, such as /wechat code 1234"))
-    context.transaction.then(lambda: wanted.done() or wanted.set_result(digits))
     await context.reply(tr("Checking the digits…"))
+    if not wanted.done():  # the login may have timed out meanwhile
+        wanted.set_result(digits)
 
 
 async def _cancel(context: Context, _: str) -> None:
