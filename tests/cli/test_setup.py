@@ -37,10 +37,13 @@ async def test_setup_checks_what_is_typed_and_keeps_what_is_there(greenroom, key
         await you.answers("Address (", keyed_model.base_url)
         await you.answers("API key (", key)
     await you.answers("Enter for test-model", "")
-    await you.answers("Connect Telegram?", "y")
+    await you.answers("Connect which app?", "Telegram")
     await you.answers("(Enter skips)", "1:the-wrong-token")
     await you.shows("rejected the token")
     await you.answers("(Enter skips)", TOKEN)
+    await you.answers("Connect which app?", "wechat")
+    await you.shows("greenroom wechat login")
+    await you.answers("Connect which app?", "")
     assert await you.ended() == 0
 
     assert tomllib.loads(file.read_text()) == {
@@ -57,7 +60,7 @@ async def test_setup_checks_what_is_typed_and_keeps_what_is_there(greenroom, key
 async def test_the_first_run_can_skip_every_step_and_the_second_asks_nothing(greenroom):
     you = greenroom.open()
     await you.answers("Provider (", "")
-    await you.shows("Connect Telegram?")
+    await you.shows("Connect which app?")
     you.presses("\x04")
     await you.shows("No model is connected")
     await you.answers("Ctrl-D leaves", "/quit")
@@ -82,7 +85,7 @@ async def test_a_failed_build_names_the_fix_and_the_chat_works(
     monkeypatch.setenv("GREENROOM_SANDBOX__BASE_IMAGE", f"{refusing_url.split('//')[1]}/missing")
     you = greenroom.open()
     await you.answers("Use it?", "")
-    await you.answers("Connect Telegram?", "")
+    await you.answers("Connect which app?", "")
     await you.answers("Build the Docker image", "")
     await you.shows("GREENROOM_SANDBOX__BASE_IMAGE")
     await you.answers("Ctrl-D leaves", "Hello")

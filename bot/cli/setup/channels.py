@@ -5,42 +5,46 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from bot.cli import checks
-from bot.cli.setup.questions import ask, confirm, save
+from bot.cli.setup.questions import ask, save
+from bot.errors import StartupError
 from bot.settings import Settings, load_settings
-from bot.settings.channels import installed_channels
+from bot.settings.channels import TERMINAL, installed_channels
 from bot.settings.loading import required_fields
 
 
 async def connect_channels(settings: Settings, http: ClientSession) -> None:
-    for name, point in sorted(installed_channels().items()):
-        model = point.load().Settings
-        if required_fields(model) and await _wanted(name, settings, http):
+    names = sorted(installed_channels().keys() - {TERMINAL})
+    for name in (name for name in names if name in settings.channels):
+        await _works(name, settings, http)
+    print(f"Apps: {', '.join(names)}")
+    while name := (await ask("Connect which app? (Enter goes on)", offers=names)).lower():
+        if name not in names:
+            print("Type one of the names above.")
+        elif required_fields(model := installed_channels()[name].load().Settings):
             await _connect(name, model, settings, http)
+        else:
+            print(f"It needs no settings. Scan a code with `greenroom {name} login`.")
 
 
-async def _wanted(name: str, settings: Settings, http: ClientSession) -> bool:
-    if name not in settings.channels:
-        return await confirm(f"Connect {name.title()}?", default=False)
+async def _works(name: str, settings: Settings, http: ClientSession) -> bool:
     try:
-        print(f"{name.title()} works: {await checks.channel(settings.channels[name], http)}")
+        print(f"{name} works: {await checks.channel(settings.channels[name], http)}")
     except checks.FAILURES as error:
-        print(checks.explain(error, settings))
-    return await confirm(f"Change {name.title()}'s settings?", default=False)
+        print(f"{name}: {checks.explain(error, settings)}")
+        return False
+    return True
 
 
 async def _connect(
     name: str, model: type[BaseModel], settings: Settings, http: ClientSession
 ) -> None:
     while values := await _ask_required(model):
-        tried = settings
         try:
             tried = load_settings({name: values})
-            if name not in tried.channels:  # only quotes were typed
-                continue
-            print(f"{name.title()} works: {await checks.channel(tried.channels[name], http)}")
-        except checks.FAILURES as error:
-            print(checks.explain(error, tried))
-        else:
+        except StartupError as error:
+            print(error)
+            continue
+        if name in tried.channels and await _works(name, tried, http):
             save(settings, name, values)
             return
 
