@@ -21,6 +21,7 @@ def answer(host, text):
 
 async def too_slow(official, text):
     """All three tries at once, to skip the wait between them."""
+    official.retry_gap = 60  # so that there are no more
     callback = official.callback("oBen", MsgType="text", Content=text)
     for _ in range(3):
         official.redeliver(callback)
