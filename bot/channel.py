@@ -130,6 +130,8 @@ class Limits(Struct, frozen=True):
     # Every send spends the chat's Allowance. The bot merges, reserves and holds to keep within it.
     metered: bool = False
     buttons: bool = True  # otherwise the adapter gets none
+    shortcuts: bool = True  # otherwise it gets only the buttons that have a meaning
+    documents: bool = True  # otherwise it takes only pictures and the like, and no text file
     typed_codes: bool = False  # the bot adds a code to each prompt, which can be typed instead
     toasts: bool = True  # otherwise `acknowledge` is never called, and a refusal is a reply
     edits: bool = True  # otherwise what replaces a prompt has only its `outcome` as text

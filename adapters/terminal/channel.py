@@ -72,6 +72,7 @@ class TerminalChannel(Channel):
         max_text=wire.MAX_TEXT,
         max_file_out=files.MAX_BYTES,
         max_file_in=files.MAX_BYTES,
+        shortcuts=False,
         preview_delay=0,
         preview_interval=0.05,
     )

@@ -22,7 +22,7 @@ def describe(question: Question, asker: str, fits: Callable[[str], bool]) -> tup
     if not values or (len(prompt) <= LONGEST_PROMPT and fits(prompt + OUTCOME_ROOM)):
         return prompt, ""
     excerpts = {name: v if len(v) <= EXCERPT else v[:EXCERPT] + " …" for name, v in values.items()}
-    warning = tr("**This is only the beginning.** The file above has the whole request.")
+    warning = tr("**This is only the beginning.** The whole request is above.")
     whole = "\n\n".join(f"{name}:\n{value}" for name, value in values.items())
     return f"{_laid_out(title, excerpts)}\n{warning}", f"{question.title}\n\n{whole}\n"
 

@@ -15,7 +15,7 @@ from bot.agent.journal import Asked
 from bot.agent.turn import Turn
 from bot.channel import Button, File
 from bot.chat.inbox import Item
-from bot.chat.markup import literal
+from bot.chat.markup import fenced, literal
 from bot.chat.outbox import Outbox
 from bot.chat.people import Person
 from bot.chat.sessions import Conversation, Session, Sessions
@@ -82,7 +82,9 @@ class Approvals:
         prompt, attachment = describe(
             question, asker, lambda text: len(self.outbox.split(to.channel, text, True)) == 1
         )
-        if attachment:
+        if attachment and not self.outbox.channels[to.channel].adapter.limits.documents:
+            self.outbox.post(turn.transaction, to, fenced(attachment), markdown=True)
+        elif attachment:
             path = self.outbox.spool_path()
             await asyncio.to_thread(path.write_text, attachment, encoding="utf-8")
             self.outbox.post_file(turn.transaction, to, File("request.txt", str(path)))

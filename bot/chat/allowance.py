@@ -95,4 +95,5 @@ def _merged(bundle: list[Letter]) -> Outgoing:
     messages = [letter.message for letter in bundle]
     markdown = any(message.markdown for message in messages)
     texts = (m.text if m.markdown == markdown else literal(m.text) for m in messages)
-    return replace(messages[-1], text="\n\n".join(texts), markdown=markdown)
+    answers = tuple(key for message in messages for key in message.answers)
+    return replace(messages[-1], text="\n\n".join(texts), markdown=markdown, answers=answers)

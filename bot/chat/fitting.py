@@ -24,4 +24,5 @@ def fitted(
         text = re.sub(rf"(?<![\w/.:])/(?=(?:{names})\b)", lambda _: prefix, text, flags=re.ASCII)
     if message.buttons and limits.typed_codes:
         text += typed_codes.offer(transaction, to, message.buttons)
-    return replace(message, text=text)
+    buttons = tuple(b for b in message.buttons if b.meaning or limits.shortcuts)
+    return replace(message, text=text, buttons=buttons)

@@ -40,6 +40,7 @@ async def test_setup_checks_what_is_typed_and_keeps_what_is_there(greenroom, key
     await you.answers("Connect which app?", "Telegram")
     await you.answers("(Enter skips)", "1:the-wrong-token")
     await you.shows("rejected the token")
+    await you.answers("Save it anyway?", "")
     await you.answers("(Enter skips)", TOKEN)
     await you.answers("Connect which app?", "wechat")
     await you.shows("greenroom wechat login")

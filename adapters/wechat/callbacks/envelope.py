@@ -8,9 +8,9 @@ import time
 from collections.abc import Mapping
 from xml.etree import ElementTree
 
-from wechatpy.crypto import WeChatCrypto  # type: ignore[import-untyped]
-from wechatpy.exceptions import WeChatException  # type: ignore[import-untyped]
-from wechatpy.utils import WeChatSigner  # type: ignore[import-untyped]
+from wechatpy.crypto import WeChatCrypto
+from wechatpy.exceptions import WeChatException
+from wechatpy.utils import WeChatSigner
 
 from adapters.wechat.callbacks.text import well_formed
 

@@ -50,6 +50,8 @@ class OfficialChannel(CallbackChannel):
             max_file_in=20 * _MEGABYTE,
             overall=(Rate(rate, 1),) if rate else (),
             metered=True,
+            shortcuts=False,
+            documents=False,
             typed_codes=True,
             toasts=False,
             edits=False,

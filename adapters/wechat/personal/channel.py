@@ -28,6 +28,7 @@ class PersonalChannel(Channel):
             preview_interval=3600,  # there are no previews, so none need be prepared
             metered=True,
             buttons=False,
+            shortcuts=False,
             typed_codes=True,
             toasts=False,
             edits=False,

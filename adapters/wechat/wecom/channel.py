@@ -45,6 +45,7 @@ class WeComChannel(CallbackChannel):
             max_file_in=_MAX_FILE,
             overall=(Rate(rate, 1),) if rate else (),
             per_private_chat=_PER_MEMBER if rate else (),
+            shortcuts=False,
             typed_codes=True,
             toasts=False,
             edits=False,

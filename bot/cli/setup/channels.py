@@ -5,7 +5,7 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 
 from bot.cli import checks
-from bot.cli.setup.questions import ask, save
+from bot.cli.setup.questions import ask, confirm, save
 from bot.errors import StartupError
 from bot.settings import Settings, load_settings
 from bot.settings.channels import TERMINAL, installed_channels
@@ -44,7 +44,10 @@ async def _connect(
         except StartupError as error:
             print(error)
             continue
-        if name in tried.channels and await _works(name, tried, http):
+        # Some platforms finish their side only once the bot is running, so a failure may stay.
+        if name in tried.channels and (
+            await _works(name, tried, http) or await confirm("Save it anyway?", default=False)
+        ):
             save(settings, name, values)
             return
 

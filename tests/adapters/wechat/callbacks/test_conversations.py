@@ -115,3 +115,17 @@ async def test_a_reply_waits_for_the_right_secret(platform, serve, room):
     await serve(platform)
 
     await platform.next_sent("oBen", "Kept.")
+
+
+async def test_an_official_account_shows_a_long_request_whole_as_text(
+    official, serve, room, any_backend
+):
+    await serve(official)
+    official.write("oBen", "/mode safe")
+    await official.next_sent("oBen")
+    room.model.will(call("shell", command="true\n" * 500 + "the-last-line"))
+
+    official.write("oBen", "go")
+
+    await official.next_sent("oBen", "the-last-line")
+    await until(lambda: official.sent[-1].buttons)
