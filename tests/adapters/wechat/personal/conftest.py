@@ -42,18 +42,17 @@ async def ilink():
 
 
 @pytest.fixture
-async def host(tmp_path):
-    host = RecordingHost(tmp_path)
-    yield host
-    await host.close()
-
-
-@pytest.fixture
-async def bot(ilink, host):
-    bot = Bot(ilink, host)
+async def bot(ilink, tmp_path):
+    bot = Bot(ilink, RecordingHost(tmp_path))
     await bot.start()
     yield bot
     await bot.stop()
+    await bot.host.close()
+
+
+@pytest.fixture
+def host(bot):
+    return bot.host
 
 
 @pytest.fixture
