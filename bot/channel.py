@@ -279,6 +279,9 @@ class Channel(ABC):
         """Whether one message can hold this text, once it is rendered."""
         return len(text) <= self.limits.max_text
 
+    async def forget(self, chat: str) -> None:  # noqa: B027
+        """Erase any copies of that chat's messages from the channel's own storage."""
+
     async def typing(self, chat: str, thread: str) -> None:  # noqa: B027
         """Show that the bot is at work. Called about every four seconds."""
 

@@ -75,6 +75,8 @@ class Archive:
         self, transaction: Transaction, session: Session, only: int | None = None
     ) -> None:
         """Erase the session's histories, or `only` one. Stop its turns first."""
+        if connection := self.app.channels.get(session.channel):
+            await connection.adapter.forget(session.chat)
         await self.app.approvals.withdraw_all(transaction, session, only)
         rows = await self.app.database.fetch(_ALL(session=session.id))
         for conversation in [only] if only else [row["id"] for row in rows]:

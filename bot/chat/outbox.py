@@ -29,6 +29,9 @@ from bot.store.statements import Statement, insert_new, update_by_id
 from bot.store.tables.messages import OUTBOX
 from bot.tasks import Tasks
 
+# Where sends are scarce, a longer text would take its reader many messages to fetch.
+MOST_METERED_PARTS = 20
+
 _ADD = Statement(insert_new(OUTBOX))
 _IS_UNSENT = OUTBOX.c.message.is_not(None)
 _UNSENT = Statement(select(OUTBOX).where(_IS_UNSENT).order_by(OUTBOX.c.id))
@@ -73,6 +76,12 @@ class Outbox:
         whole = Outgoing(to.chat, text, thread=to.thread, **fields)
         whole = fitted(transaction, whole, to, self.channels[to.channel])
         *leading, last = self.split(to.channel, whole.text, whole.markdown)
+        limits = self.channels[to.channel].adapter.limits
+        if limits.metered and limits.documents and len(leading) >= MOST_METERED_PARTS:
+            path = self.spool_path()
+            path.write_text(self.secrets.hide(whole.text), encoding="utf-8")
+            self.post_file(transaction, to, File("reply.txt", str(path)), minor)
+            leading, last = [], language.tr("That is very long, so it is in the file above.")
         for part in leading:
             self._add(
                 transaction, to, replace(whole, text=part, buttons=(), answers=()), edits, minor

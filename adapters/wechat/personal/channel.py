@@ -52,9 +52,8 @@ class PersonalChannel(Channel):
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return media.download(self._settings, self._host.http, attachment.ref)
 
-    async def forget(self, sender: str) -> None:
-        """Erase the copies of that person's chat that are kept for quotes."""
-        await self.accounts.forget(sender)
+    async def forget(self, chat: str) -> None:
+        await self.accounts.forget(chat)
 
     def fits(self, text: str, markdown: bool) -> bool:
         return len(text) <= MAX_TEXT and len(render(text, markdown)) <= MAX_TEXT

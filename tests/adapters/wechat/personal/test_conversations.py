@@ -182,3 +182,24 @@ async def test_a_long_answer_keeps_within_every_limit(room, ilink):
     assert re.findall("print.*", "\n".join(mei.transcript)) == lines
     assert all(text.count("```") in (0, 2) for text in mei.transcript)
     assert not ilink.refused
+
+
+async def test_a_very_long_answer_comes_as_a_file(room, ilink):
+    mei = await logged_in(room, ilink)
+    answer = "很长的回答。" * 10_000
+    room.model.will(say(answer))
+
+    mei.says("write it")
+
+    assert await mei.gets_file() == ("reply.txt", answer.encode())
+
+
+async def test_clear_erases_the_copies_kept_for_quotes(room, ilink):
+    mei = await logged_in(room, ilink)
+    mei.says("my-secret")
+    await mei.hears("my-secret")
+    mei.says("/clear")
+    mei.says(re.search(r"approve \w+", (await mei.hears("Erase")).text)[0])
+    await mei.hears("is erased")
+
+    assert not room.query("SELECT 1 FROM channel_state WHERE value LIKE '%my-secret%'")
