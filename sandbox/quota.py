@@ -41,20 +41,22 @@ class Quota:
     def __init__(self, session: Path, limit: int) -> None:
         self.limit = limit
         self.workspace = 0
-        """Every scan of the history sets it too."""
+        """As of the history's last scan, which sets it."""
         self.unlocking = threading.Lock()
         """Held by the one walk that may change modes to get into locked folders."""
         self._session = session
         self._home: int | None = None
+        self._live_workspace = 0
         self._free = (0, 0)
         self._growth = 0
         self._due = 0.0
 
     async def used(self) -> int:
         """Just after a scan. It is exact when over the limit."""
+        self._live_workspace = self.workspace
         if self._home is None or self._estimate() > self.limit:
-            return await self._measure(["home"])
-        return self.workspace + self._home
+            await self._measure(["home"])
+        return self.workspace + (self._home or 0)
 
     async def exceeds(self, ceiling: int) -> bool:
         """While processes run."""
@@ -70,17 +72,18 @@ class Quota:
         disk = os.statvfs(self._session)
         before, self._free = self._free, (disk.f_bfree * disk.f_frsize, disk.f_ffree * _BLOCK)
         self._growth += sum(max(old - new, 0) for old, new in zip(before, self._free, strict=True))
-        return self.workspace + (self._home or 0) + self._growth
+        return self._live_workspace + (self._home or 0) + self._growth
 
     async def _measure(self, folders: list[str]) -> int:
         self._estimate()
         counted, started = self._growth, time.monotonic()
         sizes = await to_the_end(partial(self._walk, folders))
-        self.workspace, self._home = sizes.get("workspace", self.workspace), sizes["home"]
+        self._live_workspace = sizes.get("workspace", self._live_workspace)
+        self._home = sizes["home"]
         self._growth = max(self._growth - counted, 0)
         now = time.monotonic()
         self._due = now + max(_MEASURE_SECONDS, _REST_PER_MEASURING * (now - started))
-        return self.workspace + self._home
+        return self._live_workspace + self._home
 
     def _walk(self, folders: list[str]) -> dict[str, int]:
         unlocking = os.geteuid() != 0 and self.unlocking.acquire(blocking=False)

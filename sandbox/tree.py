@@ -40,7 +40,8 @@ def opened(folder: int | None, name: str, rights: int, flags: int = 0) -> Iterat
     locked = None
     if rights and os.geteuid():
         mode = os.lstat(name, dir_fd=folder).st_mode
-        if mode & rights != rights and not stat.S_ISLNK(mode):
+        is_expected = stat.S_ISDIR if flags & os.O_DIRECTORY else stat.S_ISREG
+        if mode & rights != rights and is_expected(mode):
             locked = stat.S_IMODE(mode)
             with suppress(NotImplementedError, ValueError):  # It has just become a link.
                 os.chmod(name, locked | rights, dir_fd=folder, follow_symlinks=False)

@@ -104,16 +104,14 @@ class Keeper:
     def seal(self) -> None:
         """Call when no process is left."""
         self._listening, self._unreported = False, None
-        try:
-            if self.exposure.is_marked:
-                self.settle()
-                self.head.flush()
-                self.head.database.commit()
-                self.exposure.clear()
-        finally:
-            if self.head.watch:
-                self.head.watch.close()
-                self.head.watch = None
+        watch, self.head.watch = self.head.watch, None
+        if watch:
+            watch.close()
+        if self.exposure.is_marked:
+            self.settle()
+            self.head.flush()
+            self.head.database.commit()
+            self.exposure.clear()
 
     def _is_current(self) -> bool:
         watch = self.head.watch
@@ -149,7 +147,7 @@ class Keeper:
         self._loaded = True
 
     def _prepare(self, turn: str) -> None:
-        self.head.watch = self.head.watch or Watch()
+        self.head.watch = self.head.watch or Watch(self._session)
         self.settle(turn)
         self.head.database.commit()
         self.exposure.mark()

@@ -2,19 +2,30 @@
 
 import ctypes
 import os
+import re
 from contextlib import suppress
+from pathlib import Path
 
 _LIBC = ctypes.CDLL(None)
 # IN_MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO, CREATE, DELETE, DELETE_SELF and MOVE_SELF.
 _EVERY_CHANGE = 0xFCE
+# On these, another kernel can write unseen, as Docker Desktop's does.
+_SHARED = r"(?:9p|ceph|cifs|fuse|nfs|smb|vboxsf|virtiofs)"
+
+
+def _is_local(folder: Path) -> bool:
+    device = folder.stat().st_dev
+    mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
+    return not re.search(rf" {os.major(device)}:{os.minor(device)} .* - {_SHARED}", mounts)
 
 
 class Watch:
     """Whenever it cannot know, as on macOS or at the system's limits, it says "changed"."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
         start = getattr(_LIBC, "inotify_init1", None)
-        self._events: int = start(os.O_NONBLOCK | os.O_CLOEXEC) if start else -1
+        flags = os.O_NONBLOCK | os.O_CLOEXEC
+        self._events: int = start(flags) if start and _is_local(folder) else -1
         self._unchanged = False
 
     def unchanged(self) -> bool:

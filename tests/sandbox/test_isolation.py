@@ -65,7 +65,8 @@ async def test_an_upload_is_editable_inside_whatever_the_umask(box):
     umask = os.umask(0o077)
     try:
         path = await upload(box, "a.txt", b"one\n", folder="in/box")
-        await run(box, f"echo two >> {path} && touch in/new in/box/new && mv {path} b.txt")
+        await run(box, f"echo two >> {path} && touch in/new in/box/new")
+        await run(box, f"mv {path} b.txt")
     finally:
         os.umask(umask)
     assert await box.read_file("b.txt") == "one\ntwo\n"
