@@ -191,7 +191,8 @@ async def test_a_very_long_answer_comes_as_a_file(room, ilink):
 
     mei.says("write it")
 
-    assert await mei.gets_file() == ("reply.txt", answer.encode())
+    file = await mei.gets_file()
+    assert (file.name, file.content) == ("reply.txt", answer.encode())
 
 
 async def test_clear_erases_the_copies_kept_for_quotes(room, ilink):
