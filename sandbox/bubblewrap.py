@@ -20,6 +20,9 @@ _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include"
 _VISIBLE = (
     *(f"{top}/{name}" for top in ("/usr", "/usr/local", "") for name in _PROGRAM_FOLDERS),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts", "/etc/matplotlibrc"),
+    # Public certificates, where each family of distributions keeps them.
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/ca-certificates/extracted"),
+    *("/etc/pki/tls/certs", "/etc/pki/tls/cert.pem", "/etc/pki/ca-trust/extracted"),
 )
 # An unprivileged bwrap cannot reach a folder below root's own. So root first mounts it on /tmp,
 # in a mount namespace of its own. Each step execs the next, so that bwrap is the bot's child.

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,7 @@ MOUNTS = (
     Mount("system/runner", _RUNNER),
     Mount("system/passwd", "/etc/passwd"),
     Mount("system/group", "/etc/group"),
+    Mount("system/hosts", "/etc/hosts"),
 )
 
 
@@ -69,10 +71,18 @@ def prepare(session: Path, user: tuple[int, int]) -> None:
         shutil.copyfile(source, guest / source.name)
     (system / "passwd").write_text(f"sandbox:x:{user[0]}:{user[1]}:Sandbox:{HOME}:/bin/sh\n")
     (system / "group").write_text(f"sandbox:x:{user[1]}:\n")
+    (system / "hosts").write_text("127.0.0.1 localhost sandbox\n::1 localhost\n")
     session.parent.chmod(0o700)  # A sandbox can open its own folders to everybody.
     session.chmod(0o711)
     for path in (system, *system.rglob("*")):  # Whatever the bot's umask is.
         path.chmod(0o755 if path.is_dir() else 0o644)
+
+
+def erase(session: Path) -> None:
+    """With no process of the session left. shutil fails on deep trees and locked folders."""
+    if session.exists():
+        subprocess.run(["chmod", "-R", "u+rwX", session], capture_output=True, check=False)
+        subprocess.run(["rm", "-rf", session], capture_output=True, check=True)
 
 
 def environment(settings: SandboxSettings) -> dict[str, str]:

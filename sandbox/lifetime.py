@@ -17,6 +17,7 @@ from sandbox.errors import Contested, SandboxError
 from sandbox.machine import Machine, Pool
 from sandbox.quota import Quota
 from sandbox.settings import SandboxSettings
+from sandbox.threads import to_the_end
 
 if TYPE_CHECKING:
     from sandbox.egress.proxy import Proxy
@@ -101,6 +102,15 @@ class Lifetime:
         if self.machine and self._running:
             self.machine.end()
             await asyncio.wait([self._running])
+
+    async def erase(self) -> None:
+        await self.stop()
+        async with self.lock:
+            if self.machine:
+                await self.machine.close()
+            await to_the_end(partial(layout.erase, self.folder))
+            for part in ("keeper", "quota"):  # What they remember is gone.
+                vars(self).pop(part, None)
 
     @asynccontextmanager
     async def _locked(self) -> AsyncIterator[None]:

@@ -68,6 +68,10 @@ class Sandboxes:
     def session(self, key: str) -> Sandbox:
         return Sandbox(self._settings, self._lifetime(key))
 
+    async def erase(self, key: str) -> None:
+        """Delete a session's workspace, home folder and checkpoints."""
+        await self._lifetime(key).erase()
+
     async def clean_up(self) -> None:
         """Remove the containers that a crash left, and put back the files that it left missing."""
         for candidate in self._candidates:

@@ -57,3 +57,11 @@ async def test_a_bad_command_is_refused_and_the_sandbox_goes_on(box):
             await box.shell(command)
     await run(box, "chmod 0 /workspace")
     assert await run(box, "ls -A") == ""
+
+
+async def test_programs_find_localhost_and_the_public_certificates(box):
+    script = (
+        "import socket, ssl; print(socket.gethostbyname('localhost'),"
+        " ssl.create_default_context().cert_store_stats()['x509_ca'] > 0)"
+    )
+    assert (await box.shell(f'python3 -c "{script}"')).output == "127.0.0.1 True\n"

@@ -174,3 +174,19 @@ async def test_auto_goes_on_when_the_image_is_missing(bubblewrap_backend, docker
     status = await start(backend="auto", image="greenroom-absent").probe()
     assert status.backend == "bubblewrap"
     assert "`greenroom setup` builds it" in status.detail
+
+
+async def test_erasing_leaves_nothing_of_the_session_and_follows_no_link(
+    backend, start, root, tmp_path
+):
+    (tmp_path / "outside").write_text("kept")
+    sandboxes = start()
+    box = sandboxes.session("1")
+    await box.shell(f"mkdir -p a/b; echo x > a/b/c; chmod 0 a/b; ln -s {tmp_path} out; sleep 60 &")
+
+    await sandboxes.erase("1")
+
+    assert not (root / "1").exists()
+    assert (tmp_path / "outside").read_text() == "kept"
+    assert (await box.shell("ls")).output == ""
+    assert await box.undo() is None
