@@ -1,7 +1,10 @@
 """The one place where the parts are wired together."""
 
 import contextlib
-from collections.abc import AsyncIterator, Collection
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from datetime import tzinfo
+from zoneinfo import ZoneInfo
 
 from aiohttp import ClientSession
 
@@ -22,14 +25,16 @@ from bot.chat.door import Door
 from bot.chat.inbox import Inbox
 from bot.chat.lanes import Lanes
 from bot.chat.outbox import Outbox
-from bot.chat.people import People
+from bot.chat.people import People, Person
 from bot.chat.rights import Rights
 from bot.chat.router import Router
 from bot.chat.sessions import Sessions
 from bot.commands import table
 from bot.hooks import Hooks
+from bot.media import copies
 from bot.roles.link import Wiring
 from bot.roles.roles import Roles
+from bot.schedule.scheduler import Scheduler
 from bot.secrets import Secrets
 from bot.settings import Settings
 from bot.settings.channels import installed_channels
@@ -41,14 +46,23 @@ from bot.tools.registry import Registry
 from bot.web.server import serving
 from sandbox.manager import Sandboxes
 
+Clock = Callable[[], float]  # Unix seconds, as schedules and turns see them
+
 
 class App:
-    def __init__(self, settings: Settings, database: Database, client: ClientSession) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        client: ClientSession,
+        clock: Clock = time.time,
+    ) -> None:
         folder, limits, zone = settings.data_dir, settings.limits, settings.zone
         self.secrets = secrets = Secrets(settings.secrets())
         self.settings = settings
         self.database = database
         self.http = client
+        self.clock = clock
         self.notices: list[str] = []
         self.url = ""
         self.hooks = Hooks()
@@ -63,6 +77,7 @@ class App:
         self.alerts = Alerts(self.people, outbox)
         self.casting = casting = Casting(folder / "personas", self.alerts)
         self.hooks.notes.append(lore.notes)
+        self.hooks.erased.append(lambda conversation: copies.erase(folder, conversation))
         sessions.on_chat_moved = casting.move_group
         self.door = Door(database, self.people, outbox, self.alerts)
         self.hosts = Hosts(database, sessions)
@@ -79,6 +94,10 @@ class App:
         self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
         self.inbox = Inbox(database, Router(self).put)
+        self.scheduler = Scheduler(self)
+
+    def zone_of(self, person: Person) -> tzinfo:
+        return ZoneInfo(person.timezone) if person.timezone else self.settings.zone
 
     def add_channel(self, name: str) -> Connection:
         """One that is not configured gets its default settings."""
@@ -111,11 +130,13 @@ class App:
     async def start(self) -> None:
         await self.roles.recover()
         await self.casting.recover()
+        await self.scheduler.book.recover()
         claim = await self.door.claim_code() if self.channels.keys() != {"terminal"} else None
         await self.outbox.tidy_spool()
         for connection in self.channels.values():
             await connection.start()
         self.tasks.spawn(self.lanes.keep_expiring())
+        self.tasks.spawn(self.scheduler.keep_firing())
         self.tasks.spawn(self.casting.check_files())
         self.notices += await self.roles.connect()
         sandbox = await self.registry.sandbox_status()
@@ -127,14 +148,16 @@ class App:
 
 
 @contextlib.asynccontextmanager
-async def running(settings: Settings, only: Collection[str] | None = None) -> AsyncIterator[App]:
+async def running(
+    settings: Settings, only: Collection[str] | None = None, clock: Clock = time.time
+) -> AsyncIterator[App]:
     """Run the service. With `only`, run just those channels, and no web server."""
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(locked(settings.data_dir))
         database = Database(settings.database_url_or_default)
         stack.push_async_callback(database.close)
         client = await stack.enter_async_context(http.new_client())
-        app = App(settings, database, client)
+        app = App(settings, database, client, clock)
         stack.callback(app.budget.close)
         for name in only or [*settings.channels, *await app.logged_in_channels()]:
             app.add_channel(name)

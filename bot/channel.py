@@ -30,6 +30,7 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     size: int | None = None
     media_type: str = ""
     folder: str = ""  # where in the workspace it goes
+    voice: bool = False  # spoken into the app, in place of typing
 
 
 class Press(Struct, frozen=True, omit_defaults=True):
@@ -80,6 +81,7 @@ class Speaker(Struct, frozen=True):
 class File(Struct, frozen=True):
     name: str
     path: str  # a private copy on the host, which no sandbox can reach
+    kind: Literal["", "photo", "voice"] = ""  # to be shown or played, where the platform can
 
 
 class Outgoing(Struct, frozen=True, omit_defaults=True):

@@ -19,3 +19,5 @@ class Hooks:
     # Each adds its changes for one identity to the transaction of /ban, or of /forgetme.
     banned: list["PersonHook"] = field(default_factory=list)
     forgotten: list["PersonHook"] = field(default_factory=list)
+    # Each deletes its files of one conversation, before /clear or /forgetme commits.
+    erased: list[Callable[[int], Awaitable[None]]] = field(default_factory=list)

@@ -27,7 +27,8 @@ def attachments_of(message: Message) -> tuple[Attachment, ...]:
                 f"{kind}_{message.message_id}"
                 f"{suffix or mimetypes.guess_extension(media.mime_type) or ''}"
             )
-            return (Attachment(name, media.file_id, media.file_size, media.mime_type),)
+            voice = kind == "voice"
+            return (Attachment(name, media.file_id, media.file_size, media.mime_type, voice=voice),)
     return ()
 
 

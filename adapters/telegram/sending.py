@@ -34,6 +34,8 @@ async def deliver(api: Api, message: Outgoing) -> int:
             return await deliver(api, replace(message, replaces=""))
         if message.thread and error.mentions(*_TOPIC_GONE):
             return await deliver(api, replace(message, thread=""))
+        if message.file and message.file.kind:  # too large a photo, or voice is turned off
+            return await deliver(api, replace(message, file=replace(message.file, kind="")))
         if message.markdown:
             return await deliver(api, replace(message, markdown=False))
         raise
@@ -81,8 +83,9 @@ async def _send_file(api: Api, message: Outgoing, file: File) -> int:
         elif message.text:
             params["caption"], params["caption_entities"] = caption
         if size:
-            params["document"] = InputFile(handle, name, read_file_handle=False)
-            sent = await api.call("sendDocument", params, extra_seconds=TRANSFER_SECONDS)
+            kind = file.kind or "document"
+            params[kind] = InputFile(handle, name, read_file_handle=False)
+            sent = await api.call(f"send{kind.title()}", params, extra_seconds=TRANSFER_SECONDS)
         else:
             notice = f"{name} is empty, and Telegram does not carry empty files."
             alone = replace(message, text=notice, markdown=False, replaces="", buttons=())

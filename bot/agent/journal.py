@@ -10,13 +10,22 @@ from msgspec.structs import replace
 from sqlalchemy import bindparam, select
 
 from bot.cache import Cache
-from bot.models.exchange import Message, ToolCall
+from bot.chat.sessions import Address
+from bot.models.exchange import Image, Message, ToolCall
 from bot.store.database import Database, Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
 from bot.store.tables.conversations import CONVERSATION, JOURNAL
 
 CACHED_BYTES = 16 * 1024 * 1024
 EMPTY_HISTORY_BYTES = 2048
+PICTURE_TURNS = 4  # how many turns see a picture, its own included
+SHORT_HISTORY_BYTES = 100_000  # if such a one overflows, its pictures are to blame
+
+
+class ScheduledRun(Struct, frozen=True):
+    schedule: int
+    to: Address  # where its answer and its files go
+    is_shared: bool  # others read that chat
 
 
 class Brief(Struct, frozen=True, omit_defaults=True):
@@ -24,6 +33,7 @@ class Brief(Struct, frozen=True, omit_defaults=True):
 
     persona: str = ""  # in place of the session's
     as_guest: bool = False  # that persona gets only the tools that the session's has too
+    run: ScheduledRun | None = None
 
 
 class Said(Struct, tag="said", omit_defaults=True):
@@ -58,6 +68,7 @@ class Returned(Struct, tag="returned", omit_defaults=True):
     # Calls that the bot itself makes next, to ask about what this one did. The model never sees
     # them as calls: their results are added to this one's.
     follow_ups: tuple[ToolCall, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class Ended(Struct, tag="ended"):
@@ -113,6 +124,8 @@ class History:
         self.turn_key = ""  # the same for a whole turn, across approvals and restarts
         self._sequence = start
         self._turns: list[Mark] = []
+        self._has_pictures = False
+        self._unanswered = False  # the last turn ended without the model's word
 
     def append(self, transaction: Transaction, entry: Entry) -> None:
         """Takes effect here at once. If the commit fails, `Journal.forget` this history."""
@@ -127,6 +140,7 @@ class History:
                 self.brief = brief or Brief()
                 self._turns.append(Mark(self._sequence, len(self.messages), self.size))
                 self.messages.append(message)
+                self._age_pictures()
                 self._begin_turn()
                 if len(self.messages) == 1:
                     self._lead_with_summary()
@@ -148,13 +162,27 @@ class History:
             case Retried():
                 self._begin_turn()
             case Ended():
-                self.in_turn = False
+                self.in_turn, self._unanswered = False, True
         self._sequence += 1
         self.size += size
 
     def _begin_turn(self) -> None:
-        self.in_turn, self.steps = True, 0
+        self.in_turn, self.steps, self._unanswered = True, 0, False
         self.turn_key = f"{self.conversation}-{self._sequence}"
+
+    def _age_pictures(self) -> None:
+        """A picture may be why a turn failed, and then it must not fail the next."""
+        if self._has_pictures:
+            oldest = self._turns[-1 if self._unanswered else -PICTURE_TURNS :][0]
+            self._hide_pictures(oldest.message, "no longer shown")
+        self._has_pictures |= bool(self.messages[-1].images)
+
+    def _hide_pictures(self, before: int, why: str) -> None:
+        for place, message in enumerate(self.messages[:before]):
+            if message.images:
+                text = f"{message.text}\n[Pictures {why}: {len(message.images)}]"
+                self.messages[place] = replace(message, text=text, images=())
+        self._has_pictures = any(message.images for message in self.messages[before:])
 
     def _take_result(self, result: Returned) -> None:
         call = self.calls.popleft()
@@ -163,7 +191,10 @@ class History:
             first = self.messages[-1]
             self.messages[-1] = replace(first, text=f"{first.text}\n[{result.text}]")
         else:
-            self.messages.append(Message("tool", result.text, call_id=call.id))
+            self.messages.append(
+                Message("tool", result.text, call_id=call.id, images=result.images)
+            )
+            self._has_pictures |= bool(result.images)
         self.calls.extendleft(reversed(result.follow_ups))
         self.follow_ups += len(result.follow_ups)
         self.approval, self.started = "", False
@@ -181,7 +212,10 @@ class History:
         return next(later, self._turns[-1]) if len(self._turns) > 1 else None
 
     def shorten(self, transaction: Transaction) -> bool:
-        """Hide the older half from the model at once, if it has one. The journal keeps it."""
+        """Hide its pictures or its older half from the model, if any. The journal keeps them."""
+        if self._has_pictures and self.size < SHORT_HISTORY_BYTES:
+            self._hide_pictures(len(self.messages), "left out, as too much for this model")
+            return True
         cut = self.halfway()
         if cut is None:
             return False

@@ -1,14 +1,12 @@
 """The message that begins a turn. It alone carries what changes, so the prefix stays cached."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from itertools import takewhile
 
 from bot.agent.journal import Brief, Said
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
-from bot.chat.uploads import store_uploads
-from bot.models.exchange import Message
+from bot.models.exchange import Image, Message
 
 QUOTE_CHARACTERS = 4000
 
@@ -31,13 +29,20 @@ async def for_one_persona(turn: Turn, items: list[Item]) -> tuple[list[Item], Br
 async def open_turn(turn: Turn, items: Sequence[Item], brief: Brief | None = None) -> None:
     """Journal the items as one message, exactly as the model will get it."""
     turn.history.brief = brief or Brief()  # the notes depend on it
+    notes = [f"{turn.now:%a %Y-%m-%d %H:%M %Z}"]
+    images: tuple[Image, ...] = ()
+    if any(item.message.attachments for item in items):
+        from bot.media.intake import Intake
+
+        intake = Intake(turn)
+        await intake.take(items)
+        items, images = intake.items, tuple(intake.images)
+        notes += intake.notes
     words = "\n".join(line for item in items for line in _lines(item))
-    notes = [f"{datetime.now(turn.app.settings.zone):%a %Y-%m-%d %H:%M %Z}"]
-    notes += await store_uploads(turn, items)
     for source in turn.app.hooks.notes:
         notes += await source(turn, words)
     heading = "".join(f"[{note}]\n" for note in notes)
-    turn.record(Said(Message("user", heading + words), brief, len(heading)))
+    turn.record(Said(Message("user", heading + words, images=images), brief, len(heading)))
 
 
 def _lines(item: Item) -> list[str]:

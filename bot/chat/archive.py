@@ -80,6 +80,8 @@ class Archive:
         await self.app.approvals.withdraw_all(transaction, session, only)
         rows = await self.app.database.fetch(_ALL(session=session.id))
         for conversation in [only] if only else [row["id"] for row in rows]:
+            for hook in self.app.hooks.erased:
+                await hook(conversation)
             for statement in (_EMPTY, _DELETE_ENTRIES, _BLANK_PROMPTS):
                 transaction.add(statement(id=conversation))
             transaction.then(partial(self.app.journal.forget, conversation))

@@ -13,6 +13,8 @@ from bot.models.settings import ModelSettings
 
 DEFAULT = "default"  # the name of the [model] section
 MEDIA_ROLES = ("embedding", "speech", "transcription", "image")
+WHISPER = "whisper"  # the server that stands for Whisper on this machine
+WHISPER_URL = "local://whisper"
 KNOWN_ROLES = ("chat", "worker", "code", "text", "vision", *MEDIA_ROLES)
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,39}")
 
@@ -33,6 +35,10 @@ class PricedModel(ModelSettings):
     )
     cache_write_price: Dollars | None = Field(
         default=None, description="The same, for tokens put in the cache. Unset: as input."
+    )
+    voice: str = Field(default="", description="For the `speech` role. Unset: alloy.")
+    python: str = Field(
+        default="", description="For [local Whisper](media.md): the Python that has its libraries."
     )
 
     @model_validator(mode="after")
@@ -71,6 +77,11 @@ def resolve(
     server, slash, name = reference.partition("/")
     if slash and not re.fullmatch(r"[!-~]{1,120}", name):
         return None
+    if server == WHISPER:
+        own = written.get(server, PricedModel())
+        if not (own.provider or own.base_url):
+            free = {"input_price": 0, "output_price": 0}
+            return own.model_copy(update={"base_url": WHISPER_URL, "name": name or own.name} | free)
     if server in written and not name:
         return written[server]
     known = written.get(server) or next((m for m in written.values() if m.provider == server), None)
@@ -86,7 +97,8 @@ def resolve(
 def fault_in_model(name: str, model: PricedModel) -> str:
     if name in (DEFAULT, "reset") or not NAME.fullmatch(name):
         return f"name a model with letters, digits and -, other than {DEFAULT} and reset"
-    return "" if model.provider or model.base_url else "a model needs its provider or its base_url"
+    is_somewhere = model.provider or model.base_url or name == WHISPER
+    return "" if is_somewhere else "a model needs its provider or its base_url"
 
 
 def fault_in_chain(role: str, chain: Collection[str], written: Mapping[str, PricedModel]) -> str:
@@ -104,6 +116,8 @@ def fault_in_chain(role: str, chain: Collection[str], written: Mapping[str, Pric
             close = difflib.get_close_matches(reference.partition("/")[0], servers, 1, 0.7)
             advice = f"did you mean {close[0]}?" if close else f"choose from {', '.join(servers)}"
             return f"model {place} must be a model's name or PROVIDER/MODEL; {advice}"
+        if model.base_url == WHISPER_URL and not (role == "transcription" and model.name):
+            return "local Whisper is for transcription, named as in whisper/openai/whisper-small"
         if role in MEDIA_ROLES and not model.name:
             return f"model {place} needs a name, as in openai/MODEL: the usual one is for chat"
     return ""

@@ -1,0 +1,71 @@
+"""python whisper_process.py MODEL SUFFIX SECONDS < recording
+
+Prints the words and the length as JSON. It imports nothing of ours, because it may run in
+another environment.
+"""
+
+import io
+import json
+import os
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+UNREADABLE, TOO_LONG = 65, 66  # exit codes
+LONGEST_MINUTES = 30
+RATE = 16_000
+SILENT = 0.002  # of full volume. Given silence, Whisper makes words up
+
+
+def main(model: str, suffix: str, seconds: str) -> None:
+    signal.alarm(int(seconds))  # it ends even if the bot is killed
+    os.nice(10)
+    samples = _decode(sys.stdin.buffer.read(), suffix)
+    text = _words(model, samples) if abs(samples).max() > SILENT else ""
+    print(json.dumps({"text": text, "duration": len(samples) / RATE}))
+
+
+def _decode(content: bytes, suffix: str) -> Any:
+    av, numpy = _library("av"), _library("numpy")
+    resampler = av.AudioResampler("flt", "mono", RATE)
+    pieces, count = [], 0
+    try:
+        # With the format named, FFmpeg cannot take the file for a playlist and open others.
+        with av.open(io.BytesIO(content), format=suffix) as recording:
+            for frame in recording.decode(recording.streams.audio[0]):
+                for piece in resampler.resample(frame):
+                    pieces.append(piece.to_ndarray()[0])
+                    count += piece.samples
+                if count > LONGEST_MINUTES * 60 * RATE:
+                    sys.exit(TOO_LONG)
+        return numpy.concatenate(pieces)
+    except (av.FFmpegError, IndexError, ValueError):
+        sys.exit(UNREADABLE)
+
+
+def _words(model: str, samples: Any) -> str:
+    _library("torch")
+    try:
+        recognise = _library("transformers").pipeline(
+            "automatic-speech-recognition",
+            str(Path(model).expanduser()),
+            model_kwargs={"use_safetensors": True},
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError) as error:
+        sys.exit(f"Cannot load the model {model}: {' '.join(str(error).split())}")
+    # Time stamps are how it gets past the first 30 seconds.
+    return str(recognise(samples, return_timestamps=True)["text"])
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError:
+        sys.exit(f"{name} is missing. Run: {sys.executable} -m pip install av torch transformers")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
