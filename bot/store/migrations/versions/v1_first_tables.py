@@ -74,6 +74,7 @@ def upgrade() -> None:
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("language", sa.String(), nullable=False),
+        sa.Column("timezone", sa.String(), nullable=True),
         sa.Column("owner", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["owner"],
@@ -200,6 +201,35 @@ def upgrade() -> None:
         "conversation_by_thread", "conversation", ["session", "thread", "current"], unique=False
     )
     op.create_table(
+        "schedule",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("person", sa.BigInteger(), nullable=False),
+        sa.Column("session", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("next_due", sa.Double(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("plan", sa.String(), nullable=False),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("chat", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["person"],
+            ["person.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["session"],
+            ["session.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index(op.f("ix_schedule_person"), "schedule", ["person"], unique=False)
+    op.create_index(
+        "schedule_due",
+        "schedule",
+        ["next_due"],
+        unique=False,
+        sqlite_where=sa.text("next_due IS NOT NULL"),
+    )
+    op.create_table(
         "approval",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("conversation", sa.BigInteger(), nullable=False),
@@ -229,6 +259,18 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_approval_conversation"), "approval", ["conversation"], unique=False)
     op.create_table(
+        "goal_step",
+        sa.Column("schedule", sa.BigInteger(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["schedule"],
+            ["schedule.id"],
+        ),
+        sa.PrimaryKeyConstraint("schedule", "number"),
+    )
+    op.create_table(
         "inbox",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("channel", sa.String(), nullable=False),
@@ -257,4 +299,49 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("conversation", "sequence"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "schedule_run",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("schedule", sa.BigInteger(), nullable=False),
+        sa.Column("due", sa.Double(), nullable=True),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("detail", sa.String(), nullable=False),
+        sa.Column("closed_at", sa.Double(), nullable=True),
+        sa.Column("channel", sa.String(), nullable=False),
+        sa.Column("chat", sa.String(), nullable=False),
+        sa.Column("output", sa.String(), nullable=True),
+        sa.Column("first_row", sa.BigInteger(), nullable=True),
+        sa.Column("last_row", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["schedule"],
+            ["schedule.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("schedule", "due"),
+    )
+    op.create_index(
+        "run_open",
+        "schedule_run",
+        ["schedule"],
+        unique=True,
+        sqlite_where=sa.text("closed_at IS NULL"),
+    )
+    op.create_index(
+        "run_posted",
+        "schedule_run",
+        ["channel", "chat", "first_row"],
+        unique=False,
+        sqlite_where=sa.text("output IS NOT NULL"),
+    )
+    op.create_table(
+        "schedule_seen",
+        sa.Column("id", sa.BigInteger(), nullable=False),
+        sa.Column("first_row", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["id"],
+            ["conversation.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
     )
