@@ -136,6 +136,8 @@ class Approvals:
         session = approval.conversation.session
         if outcome is Outcome.ALLOWED:
             self.sessions.set_allowed(transaction, session, session.allowed | approval.grants)
+        if session.channel not in self.outbox.channels:
+            return  # its buttons stay, and a press says why they no longer work
         with speaking(session.person.language):
             line = _outcome_line(outcome, by.name if by else "")
             self.outbox.post(

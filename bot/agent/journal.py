@@ -1,5 +1,6 @@
 """A conversation's append-only record. Everything about a turn's state is derived from it."""
 
+import copy
 import time
 from collections import deque
 from typing import NamedTuple
@@ -75,11 +76,15 @@ class Ended(Struct, tag="ended"):
     """The turn is over without a last word from the model."""
 
 
+class Dropped(Struct, tag="dropped"):
+    """The turn is too long for the model even alone, and would make every later one fail."""
+
+
 class Retried(Struct, tag="retried"):
     """The person asked for another go at a turn that had ended so."""
 
 
-Entry = Retried | Said | Ordered | Asked | Started | Returned | Ended
+Entry = Dropped | Retried | Said | Ordered | Asked | Started | Returned | Ended
 
 # A taken sequence number means that another worker has moved on, and this one is stale.
 _APPEND = Statement(insert_new(JOURNAL), must_match=True)
@@ -161,6 +166,9 @@ class History:
                 self._take_result(entry)
             case Retried():
                 self._begin_turn()
+            case Dropped():
+                _, first, self.size = self._turns.pop()
+                self.messages = self.messages[:first]
             case Ended():
                 self.in_turn, self._unanswered = False, True
         self._sequence += 1
@@ -211,22 +219,29 @@ class History:
         later = (turn for turn in self._turns[1:] if turn.size >= self.size / 2)
         return next(later, self._turns[-1]) if len(self._turns) > 1 else None
 
-    def shorten(self, transaction: Transaction) -> bool:
-        """Hide its pictures or its older half from the model, if any. The journal keeps them."""
+    def shortened(self) -> "History | None":
+        """A copy without its pictures or its older half, if it has any. The journal keeps them."""
+        less = copy.copy(self)
         if self._has_pictures and self.size < SHORT_HISTORY_BYTES:
-            self._hide_pictures(len(self.messages), "left out, as too much for this model")
-            return True
+            less.messages = self.messages.copy()
+            less._hide_pictures(len(self.messages), "left out, as too much for this model")
+            return less
         cut = self.halfway()
         if cut is None:
-            return False
+            return None
         hidden = cut.size - len(self.summary.encode())
-        self.start, self.size = cut.sequence, self.size - hidden
-        self.messages = self.messages[cut.message :]
-        self._lead_with_summary()
+        less.start, less.size = cut.sequence, self.size - hidden
+        less.messages = self.messages[cut.message :]
+        less._lead_with_summary()
         kept = self._turns[self._turns.index(cut) :]
-        self._turns = [Mark(t.sequence, t.message - cut.message, t.size - hidden) for t in kept]
+        less._turns = [Mark(t.sequence, t.message - cut.message, t.size - hidden) for t in kept]
+        return less
+
+    def become(self, transaction: Transaction, less: "History") -> None:
+        """Keep a cut from `shortened`, now that it has proved to help."""
+        self.start, self.size, self.messages = less.start, less.size, less.messages
+        self._turns, self._has_pictures = less._turns, less._has_pictures
         transaction.add(_SET_START(id=self.conversation, start=self.start))
-        return True
 
     def _lead_with_summary(self) -> None:
         if self.summary:

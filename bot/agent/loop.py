@@ -4,7 +4,7 @@ goes on after a button, and resumes after a crash."""
 from dataclasses import dataclass
 
 from bot.agent.gate import Gate
-from bot.agent.journal import Ended, Said
+from bot.agent.journal import Dropped, Ended, Said
 from bot.agent.model import next_reply, spender_of
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
@@ -34,6 +34,8 @@ class Agent:
         except Stopped:
             await _stop(turn)
         except (OverBudget, ModelError) as error:
+            if isinstance(error, ContextOverflow):
+                turn.record(Dropped())
             await turn.finish(_excuse(error, turn))
 
     async def _loop(self, turn: Turn) -> None:
@@ -52,6 +54,8 @@ class Agent:
                 await self._ask_model(turn)
 
     async def _ask_model(self, turn: Turn) -> None:
+        if not turn.session.person.is_admitted:
+            raise Stopped
         tools = await self.gate.registry.offered(turn)
         reply = await turn.stop.unless_pulled(next_reply(turn, tools))
         text = reply.message.text.strip()
@@ -87,6 +91,8 @@ def _excuse(error: Exception, turn: Turn) -> str:
     if isinstance(error, NoModel | OverBudget):
         return str(error)
     if isinstance(error, ContextOverflow):
-        return tr("That is more than the model can read at once. Send it as a file, or use /new.")
+        return tr(
+            "That is more than the model can read at once. I have left it out; send it as a file."
+        )
     sorry = tr("The model did not answer, but your message is kept: send /retry to try again.")
     return f"{sorry}\n{error}" if spender_of(turn).sees_causes else sorry

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqlalchemy import bindparam, delete, func, select, update
+import msgspec
+from sqlalchemy import bindparam, delete, func, insert, literal, select, update
 
-from bot.agent.journal import Said, decode_entry
+from bot.agent.journal import Ended, Said, decode_entry
 from bot.chat.sessions import Session
 from bot.store.database import Transaction
 from bot.store.statements import Statement, update_by_id
@@ -34,7 +35,6 @@ _PAGE = Statement(
     .limit(bindparam("size"))
 )
 _RENAME = Statement(update_by_id(CONVERSATION, "title"))
-# Sequence numbers go on from where they were, which fences any worker that holds the old history.
 _NEXT = select(func.max(JOURNAL.c.sequence) + 1).where(_ITS).scalar_subquery()
 _EMPTY = Statement(
     update_by_id(CONVERSATION).values(
@@ -44,6 +44,18 @@ _EMPTY = Statement(
     )
 )
 _DELETE_ENTRIES = Statement(delete(JOURNAL).where(_ITS))
+# Takes the next sequence number, so that a worker with the old history cannot append to it.
+_FENCE = Statement(
+    insert(JOURNAL).from_select(
+        ["conversation", "sequence", "entry", "at"],
+        select(
+            CONVERSATION.c.id,
+            CONVERSATION.c.start,
+            literal(msgspec.json.encode(Ended()).decode()),
+            literal(0),
+        ).where(CONVERSATION.c.id == bindparam("id")),
+    )
+)
 _BLANK_PROMPTS = Statement(
     update(APPROVAL).where(APPROVAL.c.conversation == bindparam("id")).values(prompt="")
 )
@@ -74,18 +86,17 @@ class Archive:
     async def erase(
         self, transaction: Transaction, session: Session, only: int | None = None
     ) -> None:
-        """Erase the session's histories, or `only` one. Stop its turns first."""
+        """Erase the session's histories, or `only` one."""
+        await self.app.lanes.end(transaction, session, only)
         if connection := self.app.channels.get(session.channel):
             await connection.adapter.forget(session.chat)
-        await self.app.approvals.withdraw_all(transaction, session, only)
         rows = await self.app.database.fetch(_ALL(session=session.id))
         for conversation in [only] if only else [row["id"] for row in rows]:
             for hook in self.app.hooks.erased:
                 await hook(conversation)
-            for statement in (_EMPTY, _DELETE_ENTRIES, _BLANK_PROMPTS):
+            for statement in (_EMPTY, _DELETE_ENTRIES, _FENCE, _BLANK_PROMPTS):
                 transaction.add(statement(id=conversation))
             transaction.then(partial(self.app.journal.forget, conversation))
         if not only:
             transaction.add(_UNLIST(session=session.id))
             transaction.then(session.current.clear)
-        transaction.then(self.app.lanes.wake_parked)

@@ -22,30 +22,28 @@ class Door:
     people: People
     outbox: Outbox
     alerts: Alerts
-    unclaimed: bool = False
     _guesses: Throttle = field(default_factory=lambda: Throttle(5, HOUR))
     _warnings: Throttle = field(default_factory=lambda: Throttle(1, HOUR))
     _requests: Throttle = field(default_factory=lambda: Throttle(30, HOUR))
 
     async def claim_code(self) -> str | None:
         """A code that makes the first admin, while there is none."""
+        if await self.people.admins():
+            return None
         transaction = self.database.transaction()
-        self.unclaimed = not await self.people.admins()
-        code = invites.create(transaction, invites.Invite(Role.ADMIN)) if self.unclaimed else None
-        if not self.unclaimed:
-            invites.drop_claims(transaction)
+        code = invites.create(transaction, invites.Invite(Role.ADMIN))
         await transaction.commit()
         return code
 
     async def answer(self, visit: Visit) -> bool:
         """Deal with a stranger, or with a code. False if the message should go on."""
         person, message = visit.person, visit.item.message
-        if person.is_admitted and (person.is_admin or not self.unclaimed):
-            return False
-        if person.stored_role is Role.BANNED:
+        if person.stored_role is Role.BANNED and not person.is_admitted:
             await visit.end()
             return True
         code = invites.as_code(message.text.removeprefix("/start"))
+        if person.is_admitted and (not code or await self.people.admins()):
+            return False
         may_guess = code is not None and self.may_guess(person)
         if code and may_guess and await self._redeem(visit, code):
             return True
@@ -83,11 +81,11 @@ class Door:
         invite = await invites.find(self.database, code)
         if invite is None or invite.owner:
             return False
+        if await self.people.admins() if invite.role is Role.ADMIN else visit.person.is_admitted:
+            return False
         invites.spend(visit.transaction, code)
         self.people.set_role(visit.transaction, visit.person, invite.role)
         if invite.role is Role.ADMIN:
-            invites.drop_claims(visit.transaction)
-            visit.transaction.then(lambda: setattr(self, "unclaimed", False))
             await visit.reply(tr("You are now the admin of this bot. /invite lets others in."))
         else:
             await visit.reply(_welcome())
@@ -95,13 +93,17 @@ class Door:
 
     async def _turn_away(self, visit: Visit) -> None:
         person = visit.person
+        if not self._requests.allows(None):  # they stay a stranger, so a later message asks again
+            busy = tr("This bot is private. Send an invitation code, or write again in an hour.")
+            await (visit.reply(busy) if self._warnings.allows(person.id) else visit.end())
+            return
         self.people.set_role(visit.transaction, person, Role.WAITING)
         notice = tr(
             "This bot is private. Send an invitation code, or wait for an admin to let you in. "
             "You are {identity}.",
             identity=person.identity,
         )
-        for admin in await self.alerts.admins() if self._requests.allows(None) else ():
+        for admin in await self.alerts.admins():
             with speaking(await self.people.language_of(admin)):
                 buttons = (
                     Button(tr("Approve"), f"{BUTTON_KIND}:yes:{person.id}", "yes"),

@@ -22,7 +22,6 @@ _IS_IT = INVITE.c.digest == bindparam("digest")
 _ADD = Statement(insert_new(INVITE))
 _FIND = Statement(select(INVITE).where(_IS_IT, INVITE.c.expires_at > bindparam("now")))
 _SPEND = Statement(delete(INVITE).where(_IS_IT), must_match=True)
-_DROP_CLAIMS = Statement(delete(INVITE).where(INVITE.c.role == "admin"))
 
 
 class Invite(NamedTuple):
@@ -51,11 +50,6 @@ async def find(database: Database, code: str) -> Invite | None:
 def spend(transaction: Transaction, code: str) -> None:
     """The commit raises Conflict if somebody else was quicker."""
     transaction.add(_SPEND(digest=_digest(code)))
-
-
-def drop_claims(transaction: Transaction) -> None:
-    """Once there is an admin, no code from an earlier start may make another."""
-    transaction.add(_DROP_CLAIMS())
 
 
 def _digest(code: str) -> str:

@@ -16,7 +16,7 @@ from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.chat.sessions import Conversation, Session
 from bot.language import speaking, tr
-from bot.store.database import despite_conflicts
+from bot.store.database import Transaction, despite_conflicts
 from sandbox.errors import SandboxError
 
 if TYPE_CHECKING:
@@ -65,8 +65,8 @@ class Lanes:
         return lane.waiting if lane else []
 
     def running(self, session: Session) -> list[Lane]:
-        lanes = self._lanes.values()
-        return [lane for lane in lanes if lane.task and lane.conversation.session is session]
+        """Those with work in hand, or with messages that wait behind a prompt."""
+        return [lane for lane in self._lanes.values() if lane.conversation.session is session]
 
     async def stop(self, session: Session, only: int | None = None) -> list[Item]:
         """End the session's turns, or `only` one conversation's, and those that wait behind them.
@@ -77,14 +77,27 @@ class Lanes:
         items = [item for lane in lanes for item in lane.items]
         for lane in lanes:
             lane.stop.pull()
+            self._wake(lane)
         if lanes:
             await asyncio.wait([lane.task for lane in lanes if lane.task])
         return [item for item in items if item.closed]
 
+    async def end(
+        self, transaction: Transaction, session: Session, only: int | None = None
+    ) -> None:
+        """Stop them, and withdraw their open prompts in `transaction`."""
+        await self.stop(session, only)
+        await self._app.approvals.withdraw_all(transaction, session, only)
+
+    def pin(self, transaction: Transaction, conversation: Conversation) -> None:
+        """It is about to be left. What it has yet to answer stays with it, even after a crash."""
+        for item in self.waiting(conversation):
+            item.pin(transaction, conversation.id)
+
     def wake_parked(self) -> None:
         """Let messages that wait behind a prompt look at it again."""
         for lane in self._lanes.values():
-            if lane.task is None or lane.waiting:
+            if lane.waiting:
                 self._wake(lane)
 
     async def keep_expiring(self) -> None:
@@ -150,6 +163,7 @@ class Lanes:
         outcome = approval.outcome
         if outcome is None:
             if not await self._app.approvals.is_overtaken(approval, lane.waiting):
+                await _stay_parked(turn, lane)
                 return True
             outcome = Outcome.WITHDRAWN
             self._app.approvals.decide(turn.transaction, approval, outcome, None)
@@ -189,6 +203,15 @@ async def _carry_out(order: Order, turn: Turn, item: Item) -> None:
     except SandboxError as error:
         await turn.finish(str(error))
     except Stopped:
+        await turn.rest()
+
+
+async def _stay_parked(turn: Turn, lane: Lane) -> None:
+    if dropped := [item for item in lane.waiting if lane.stop.pulled or item.retry]:
+        turn.take(dropped)
+        if not lane.stop.pulled:
+            keys = tuple(item.message.key for item in dropped)
+            await turn.say(tr("A request above waits for your answer."), minor=False, answers=keys)
         await turn.rest()
 
 

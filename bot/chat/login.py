@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bot.channel import Accounts, ChannelError, File
-from bot.chat import invites
 from bot.chat.channels import Connection
 from bot.chat.inbox import Item
 from bot.chat.people import OPERATOR, Person, Role
@@ -113,9 +112,6 @@ class Login:
             return
         transaction = self.app.database.transaction()
         self.app.people.set_role(transaction, person, self.role)
-        if self.role is Role.ADMIN:
-            invites.drop_claims(transaction)
-            transaction.then(lambda: setattr(self.app.door, "unclaimed", False))
         await transaction.commit()
 
     def _opening(self) -> str:

@@ -1,20 +1,17 @@
 """What a command is handed."""
 
-import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.channel import Button
 from bot.chat.lanes import Order
 from bot.chat.people import Person
 from bot.chat.sessions import Conversation, Session
 from bot.chat.visit import Visit
+from bot.commands import confirmations
 from bot.language import tr
 
 if TYPE_CHECKING:
     from bot.app import App
-
-CONFIRM_KIND = "sure"
 
 
 class Refusal(Exception):
@@ -26,30 +23,30 @@ class Context(Visit):
     app: "App"
     session: Session
     argument: str
-    confirmed: bool = False  # see `confirm`
+
+    @property
+    def confirmed(self) -> bool:
+        """Only an Approve on the buttons of `confirm` runs a command from a press."""
+        return self.item.message.press is not None
 
     async def conversation(self) -> Conversation:
         """The one that a message sent here would join."""
         return await self.app.sessions.current(self.session, self.item.message.thread)
 
     async def person_named(self, written: str) -> Person:
-        """By identity, or by a name that only one person has."""
+        """By identity, or by a name that only one member has. A stranger picks any name."""
         if person := await self.app.people.find(written):
             return person
-        wanted = written.removeprefix("@").casefold()
-        found = [p for p in await self.app.people.everybody() if p.name.casefold() == wanted]
+        members = (person for person in await self.app.people.everybody() if person.is_admitted)
+        found = [person for person in members if person.name.casefold() == written.casefold()]
         if len(found) != 1:
             raise Refusal(tr("Name one person as /users shows them, such as telegram:42."))
         return found[0]
 
-    async def confirm(self, command: str, question: str) -> None:
-        """Ask with buttons. Approve runs `command` again for this person, with `confirmed`."""
-        subject = f"{command}:{self.person.id}:{int(time.time())}"
-        buttons = (
-            Button(tr("Approve"), f"{CONFIRM_KIND}:yes:{subject}", "yes"),
-            Button(tr("Deny"), f"{CONFIRM_KIND}:no:{subject}", "no"),
-        )
-        await self.reply(question, buttons=buttons)
+    async def confirm(self, command: str, question: str, argument: str = "") -> None:
+        """Ask with buttons. Approve runs `command` with `argument` here, and with `confirmed`."""
+        waiting = confirmations.Confirmation(self.session.id, command, argument)
+        await self.reply(question, buttons=confirmations.offer(self.transaction, waiting))
 
     async def order(self, order: Order) -> None:
         """Slow work gets a conversation of its own, so it neither waits for a turn nor holds

@@ -8,6 +8,7 @@ from bot.language import tr
 
 async def start_over(context: Context) -> None:
     thread = context.item.message.thread
+    context.app.lanes.pin(context.transaction, await context.conversation())
     context.app.sessions.start_over(context.transaction, context.session, thread)
     await context.reply(tr("This is a new conversation. Your files are still there."))
 

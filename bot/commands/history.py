@@ -34,6 +34,7 @@ async def switch(context: Context) -> None:
     if len(found) != 1:
         raise Refusal(tr("Give the number that /conversations shows, such as /switch 2."))
     ((id_, title),) = found
+    context.app.lanes.pin(context.transaction, await context.conversation())
     context.app.sessions.switch(context.transaction, Conversation(id_, context.session, thread))
     await context.reply(tr("We are back in: {title}", title=title or await _opening(archive, id_)))
 
@@ -72,11 +73,9 @@ async def export(context: Context) -> None:
 async def clear(context: Context) -> None:
     if not context.confirmed:
         question = tr("Erase this conversation for good? Your files and memories stay.")
-        await context.confirm("clear", question)
+        await context.confirm("clear", question, str((await context.conversation()).id))
         return
-    conversation = await context.conversation()
-    await context.app.lanes.stop(context.session, conversation.id)
-    await Archive(context.app).erase(context.transaction, context.session, conversation.id)
+    await Archive(context.app).erase(context.transaction, context.session, int(context.argument))
     context.transaction.then(context.app.database.scrub_log)
     await context.settle_prompt("", tr("This conversation is erased."))
 
@@ -94,17 +93,19 @@ async def forget_me(context: Context) -> None:
     people = [await app.people.by_id(each) for each in await app.people.identities(context.person)]
     for person in filter(None, people):
         for session in await app.sessions.of(person):
-            await app.lanes.stop(session)
-            await app.sandboxes.erase(str(session.id))
             await Archive(app).erase(context.transaction, session)
+            await app.sandboxes.erase(str(session.id))
+            app.sessions.set_allowed(context.transaction, session, frozenset())
         for hook in app.hooks.forgotten:
             await hook(context.transaction, person)
     context.transaction.then(app.database.scrub_log)
-    await context.settle_prompt("", tr("It is all erased. I keep only your name, role and usage."))
+    await context.settle_prompt(
+        "", tr("It is all erased. I keep only your name, role, settings and usage.")
+    )
 
 
 async def _opening(archive: Archive, conversation: int) -> str:
-    _, said = await archive.page(conversation, 0, size=1)
+    _, said = await archive.page(conversation, 0, size=2)  # an erased one begins with a marker
     words = " ".join(said[0][1].words.split()) if said else tr("(empty)")
     return words[:TITLE_CHARACTERS] or tr("(a file)")
 

@@ -3,17 +3,14 @@
 from typing import TYPE_CHECKING
 
 from bot import language
-from bot.channel import Button
 from bot.chat import invites
 from bot.chat.people import Person, Role
-from bot.chat.visit import Visit
 from bot.commands.context import Context, Refusal
 from bot.language import LANGUAGES, tr
 
 if TYPE_CHECKING:
     from bot.app import App
 
-BUTTON_KIND = "link"
 MINUTES_VALID = 10
 
 _LANGUAGE_NAMES = {
@@ -35,7 +32,9 @@ async def choose_language(context: Context) -> None:
 
 async def link(context: Context) -> None:
     code = invites.as_code(context.argument)
-    if not context.session.private:
+    if context.confirmed:
+        await _join(context, await context.person_named(context.argument))
+    elif not context.session.private:
         if code and await _maker_of(context.app, code):
             invites.spend(context.transaction, code)  # the whole group has seen it
         await context.reply(tr("Use /link in a private chat with me, with a fresh code."))
@@ -48,17 +47,11 @@ async def link(context: Context) -> None:
         await _confirm(context, code)
 
 
-async def answer_link(app: "App", visit: Visit, choice: str, code: str) -> None:
-    maker = visit.item.message.private and await _maker_of(app, code)
-    if not maker or choice not in ("yes", "no"):
-        await visit.refuse_press(tr("That code is wrong, used or too old."))
-        return
-    invites.spend(visit.transaction, code)
-    if choice == "yes":
-        await app.people.link(visit.transaction, visit.person, maker)
-        with language.speaking(maker.language):
-            app.outbox.post_to(visit.transaction, maker.identity, _linked(visit.person))
-    await visit.settle_prompt("", _linked(maker) if choice == "yes" else tr("❌ Not linked"))
+async def _join(context: Context, maker: Person) -> None:
+    await context.app.people.link(context.transaction, context.person, maker)
+    with language.speaking(maker.language):
+        context.outbox.post_to(context.transaction, maker.identity, _linked(context.person))
+    await context.settle_prompt("", _linked(maker))
 
 
 async def _make_code(context: Context) -> None:
@@ -77,7 +70,7 @@ async def _confirm(context: Context, code: str | None) -> None:
     if not context.app.door.may_guess(context.person):
         raise Refusal(tr("Too many wrong codes. Try again in an hour."))
     maker = code and await _maker_of(context.app, code)
-    if not maker:
+    if not (code and maker):
         raise Refusal(tr("That code is wrong, used or too old."))
     if maker.account == context.person.account:
         raise Refusal(tr("Send that code from your other account."))
@@ -86,11 +79,8 @@ async def _confirm(context: Context, code: str | None) -> None:
         name=maker.name,
         identity=maker.identity,
     )
-    buttons = (
-        Button(tr("Approve"), f"{BUTTON_KIND}:yes:{code}", "yes"),
-        Button(tr("Deny"), f"{BUTTON_KIND}:no:{code}", "no"),
-    )
-    await context.reply(f"{question}\n\n{_what_is_shared()}", buttons=buttons)
+    invites.spend(context.transaction, code)
+    await context.confirm("link", f"{question}\n\n{_what_is_shared()}", maker.identity)
 
 
 async def _maker_of(app: "App", code: str) -> Person | None:

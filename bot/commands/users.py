@@ -1,10 +1,13 @@
 """Who may do what: /users, /promote, /demote, /ban, /unban, /allow and /broadcast."""
 
+import contextlib
+
 from bot.chat.people import OPERATOR, Person, Role
 from bot.chat.rights import RIGHTS
 from bot.chat.sessions import Address
 from bot.commands.context import Context, Refusal
 from bot.language import tr
+from bot.store.database import Conflict
 
 MOST_LISTED = 100
 
@@ -23,7 +26,12 @@ async def show_all(context: Context) -> None:
 
 
 async def promote(context: Context) -> None:
-    await _set_role(context, await context.person_named(context.argument), Role.ADMIN)
+    person = await context.person_named(context.argument)
+    if person.identity != context.argument:  # anybody can take another's name
+        raise Refusal(
+            tr("If you mean {identity}, send /promote {identity}", identity=person.identity)
+        )
+    await _set_role(context, person, Role.ADMIN)
 
 
 async def demote(context: Context) -> None:
@@ -42,15 +50,14 @@ async def unban(context: Context) -> None:
 
 async def ban(context: Context) -> None:
     app, person = context.app, await context.person_named(context.argument)
-    sessions = await app.sessions.of(person)
-    for session in sessions:
-        await app.approvals.withdraw_all(context.transaction, session)
     for hook in app.hooks.banned:
         await hook(context.transaction, person)
     await _set_role(context, person, Role.BANNED)
-    for session in sessions:
-        await app.lanes.stop(session)
-    app.lanes.wake_parked()
+    # A crash before this is harmless, as no turn or call goes on for somebody who is shut out.
+    for session in await app.sessions.of(person):
+        await app.lanes.end(context.transaction, session)
+    with contextlib.suppress(Conflict):  # a prompt was answered meanwhile
+        await context.transaction.commit()
 
 
 async def allow(context: Context) -> None:

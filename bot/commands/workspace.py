@@ -4,6 +4,7 @@ They can be slow, or wait for the workspace's lock, so each is an order in a lan
 """
 
 import json
+import posixpath
 from collections.abc import Sequence
 
 from bot.agent.journal import Ordered
@@ -44,7 +45,7 @@ async def save(context: Context) -> None:
 
 
 async def list_files(context: Context) -> None:
-    folder = context.argument.removeprefix("/workspace").strip("/")
+    folder = posixpath.normpath("/" + context.argument.removeprefix("/workspace")).strip("/")
 
     async def order(turn: Turn, _: Item) -> None:
         everything = await turn.stop.unless_pulled(turn.sandbox.list_files())

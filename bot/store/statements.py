@@ -29,7 +29,7 @@ class Statement:
 
     def __call__(self, **values: Any) -> Bound:
         if not self._sql:
-            self._compile(list(values) if isinstance(self._clause, Insert) else [])
+            self._compile(list(values) if _inserts_values(self._clause) else [])
         return Bound(self._sql, self._constants | values, self._must_match)
 
     def _compile(self, columns: list[str]) -> None:
@@ -39,6 +39,10 @@ class Statement:
         self._constants = {
             name: bind.value for bind, name in compiled.bind_names.items() if not bind.required
         }
+
+
+def _inserts_values(clause: ClauseElement) -> bool:
+    return isinstance(clause, Insert) and clause.select is None
 
 
 def insert_new(table: Table) -> Insert:

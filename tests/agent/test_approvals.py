@@ -226,3 +226,22 @@ async def test_an_approval_does_not_outlive_the_askers_access(room):
 
     await room.settled()
     assert has_notes(ben)
+
+
+async def test_stop_ends_a_message_that_waits_behind_a_prompt_and_leaves_the_prompt(room):
+    thinking = asyncio.Event()
+    room.model.will(pause(thinking, call("delete_file", path="a")), say("Kept."))
+    room.ben.says("one")
+    await eventually(lambda: room.model.in_flight)
+    room.ben.says("two")
+    await room.ben.asks("/mode")
+    thinking.set()
+    prompt = await room.ben.is_asked()
+
+    assert "waits for your answer" in await room.ben.asks("/retry")
+    assert await room.ben.asks("/stop") == "Stopped."
+    await room.ben.presses("Deny", prompt)
+
+    await room.settled()
+    assert room.ben.transcript[-1] == "Kept."
+    assert len(room.model.requests) == 2

@@ -115,7 +115,7 @@ async def test_undo_touches_only_ones_own_files(room):
 async def test_files_lists_and_get_sends(room):
     await room.ben.asks("/sh mkdir out; echo hi > 'out/my report.txt'; ln -s /etc/passwd link")
 
-    assert "b.csv  (3 kB)" in await room.ben.asks("/files")
+    assert "b.csv  (3 kB)" in await room.ben.asks("/files .")
     assert "a.csv" not in await room.ben.asks("/files out/")
     room.ben.says('/get "out/my report.txt"')
     assert await room.ben.gets_file() == ("my report.txt", b"hi\n")

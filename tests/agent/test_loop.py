@@ -55,12 +55,13 @@ async def test_a_persona_cannot_use_a_tool_it_was_not_given(room, any_backend):
     assert "shell" not in json.dumps(room.model.requests[0]["tools"])
 
 
-async def test_without_a_sandbox_no_tool_is_offered_or_run(room):
+async def test_without_a_sandbox_its_tools_are_not_offered_or_run(room):
     await room.start()
     room.model.will(call("shell", command="ls"), say("I cannot."))
 
     assert await room.ana.asks("go") == "I cannot."
-    assert "tools" not in room.model.requests[0]
+    assert "shell" not in json.dumps(room.model.requests[0].get("tools"))
+    assert "cannot run code" in room.seen_by_model("system")[0]
     assert "GREENROOM_SANDBOX__BACKEND" in await room.ana.asks("/sh ls")
 
 
@@ -120,3 +121,19 @@ async def test_with_no_model_it_says_how_to_connect_one_and_commands_work(room, 
     await room.ana.asks("/mode yolo telegram:2")
 
     assert await room.ben.asks("/sh cat a.txt") == "kept"
+
+
+async def test_one_huge_paste_does_not_cost_the_history(room):
+    await room.start()
+    await room.ben.asks("my dog is Rex")
+    room.model.context_bytes = len(room.model.raw_requests[-1]) + 2500
+
+    assert "more than the model" in await room.ben.asks("x " * 2000)
+    await room.settled()
+    await room.start()
+    await room.ben.asks("what is my dog called?", expecting="You said")
+
+    assert [text.splitlines()[-1][:6] for text in room.seen_by_model("user")] == [
+        "my dog",
+        "what i",
+    ]

@@ -102,6 +102,10 @@ async def test_a_crowd_of_strangers_does_not_flood_the_admins(room):
 
     assert len(room.ana.transcript) == 30
     assert "\n" not in room.ana.transcript[0]
+    assert "write again in an hour" in await room.ben.asks("hello")
+    await room.start()
+    room.ben.says("hello again")
+    await room.ana.is_asked("Ben")
 
 
 async def test_a_member_who_floods_waits_and_delays_nobody(room):

@@ -110,3 +110,8 @@ async def test_a_second_service_on_the_same_folder_or_port_is_refused(room, tmp_
     room.configure(data_dir=tmp_path / "other", web__port=room.app.url.rpartition(":")[2])
     with pytest.raises(StartupError, match="GREENROOM_WEB__PORT"):
         await running(load_settings()).__aenter__()
+
+
+async def test_a_file_with_the_wrong_command_is_not_dropped_in_silence(room):
+    room.ben.sends("a.txt", b"a", "/new look at this")
+    await room.ben.hears("/new takes no file")

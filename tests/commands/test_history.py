@@ -1,6 +1,11 @@
+import asyncio
+
 import pytest
 
-from tests.fakes.model import call
+from bot.agent.journal import Ended
+from bot.store.database import Conflict
+from tests.fakes.model import call, pause, say
+from tests.room import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -85,3 +90,52 @@ async def test_forgetme_erases_one_persons_histories_files_and_checkpoints(room,
     await room.start()
     assert await room.ben.asks("/undo", expecting="undo") == "There is nothing to undo."
     assert await room.ben.asks("/sh ls -A ~ /workspace | grep -c 'diary\\|copy' || true") == "0"
+
+
+async def test_clear_erases_the_conversation_that_it_asked_about(room):
+    await room.ben.asks("my thesis")
+    await room.ben.asks("/new")
+    await room.ben.asks("junk-text")
+    room.ben.says("/clear")
+    prompt = await room.ben.is_asked()
+    await room.ben.asks("/switch 1")
+
+    await room.ben.presses("Approve", prompt)
+
+    assert b"my thesis" in stored_bytes(room)
+    assert b"junk-text" not in stored_bytes(room)
+
+
+async def test_a_question_that_was_denied_cannot_be_approved(room):
+    await room.ben.asks("my thesis")
+    room.ben.says("/forgetme")
+    prompt = await room.ben.is_asked()
+    await room.ben.presses("Deny", prompt)
+
+    assert "answered already" in await room.ben.presses("Approve", prompt)
+    assert b"my thesis" in stored_bytes(room)
+
+
+async def test_a_worker_cannot_append_to_an_erased_history(room):
+    await room.ben.asks("hello")
+    stale = await room.app.journal.load(room.query("SELECT id FROM conversation")[0][0])
+    room.ben.says("/clear")
+    await room.ben.presses("Approve", await room.ben.is_asked())
+
+    transaction = room.app.database.transaction()
+    stale.append(transaction, Ended())
+    with pytest.raises(Conflict):
+        await transaction.commit()
+
+
+async def test_a_restart_answers_a_message_in_its_own_conversation(room):
+    await room.ben.asks("my dog is Rex")
+    room.model.will(pause(asyncio.Event(), say("never")))
+    room.ben.says("what is my dog called?")
+    await eventually(lambda: room.model.in_flight)
+    await room.ben.asks("/new")
+
+    await room.start()
+
+    await room.ben.hears("what is my dog")
+    assert "Rex" in room.seen_by_model("user")[0]

@@ -2,6 +2,9 @@ import asyncio
 
 import pytest
 
+from bot.app import running
+from bot.channel import Incoming
+from bot.settings import load_settings
 from tests.fakes.model import call, pause, say
 from tests.room import eventually
 
@@ -22,7 +25,8 @@ async def test_members_cannot(room, command):
 
 async def test_roles_change_by_name_or_identity_and_the_last_admin_stays(room):
     assert "Name one person" in await room.ana.asks("/promote Dora")
-    await room.ana.asks("/promote ben", expecting="now an admin")
+    assert "send /promote telegram:2" in await room.ana.asks("/promote ben")
+    await room.ana.asks("/promote telegram:2", expecting="now an admin")
     assert "telegram:2 · Ben · admin" in await room.ben.asks("/users")
     assert "The settings make Ana" in await room.ben.asks("/ban telegram:1")
     await room.settled()
@@ -33,8 +37,8 @@ async def test_roles_change_by_name_or_identity_and_the_last_admin_stays(room):
 
 
 async def test_two_admins_cannot_remove_each_other(room):
-    await room.ana.asks("/promote Ben")
-    await room.ana.asks("/promote Cleo")
+    await room.ana.asks("/promote telegram:2")
+    await room.ana.asks("/promote telegram:3")
     await room.settled()
     await room.start(admins="")
 
@@ -57,13 +61,14 @@ async def test_a_ban_ends_turns_and_prompts_until_it_is_lifted(room, any_backend
 
     await room.ana.asks("/ban Ben", expecting="banned")
 
+    await in_group.hears("Withdrawn")
     await eventually(lambda: not room.model.in_flight)
     assert "withdrawn" in await room.ana.presses("Approve", prompt)
     room.ben.says(code)
     room.ben.says("hello?")
     await room.settled()
     assert len(room.model.requests) == 2
-    await room.ana.asks("/unban Ben")
+    await room.ana.asks("/unban telegram:2")
     assert "You said" in await room.ben.asks("hello")
 
 
@@ -84,3 +89,24 @@ async def test_allow_opens_and_closes_a_right(room):
 
     await room.ana.asks("/allow persona off")
     assert "admin" in await room.ben.asks("/persona programmer")
+
+
+async def test_a_stranger_is_not_found_by_a_name_they_chose(room):
+    await room.start(access="invite")
+    assert "Name one person" in await room.ana.asks("/unban Ben")
+
+
+async def test_a_ban_works_while_that_persons_channel_is_off(room, any_backend):
+    await room.start()
+    room.model.will(call("delete_file", path="a"))
+    room.ben.says("delete it")
+    await room.ben.is_asked()
+    await room.settled()
+    await room.stop()
+
+    async with running(load_settings(), only=["terminal"]) as app:
+        order = Incoming("key", "operator", "operator", "/ban telegram:2")
+        await app.channels["terminal"].accept([order])
+        await eventually(lambda: room.query("SELECT 1 FROM approval WHERE outcome = 'withdrawn'"))
+
+    assert room.query("SELECT identity FROM person WHERE role = 'banned'") == [("telegram:2",)]

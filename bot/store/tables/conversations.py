@@ -59,6 +59,18 @@ class ApprovalRow(SQLModel, table=True):
     decided_at: float | None = Field(sa_type=Double)
 
 
+class ConfirmationRow(SQLModel, table=True):
+    """A command that waits for its person's Approve."""
+
+    __tablename__ = "confirmation"
+
+    id: str = Field(primary_key=True)
+    session: int = reference("session")
+    command: str
+    argument: str
+    expires_at: float = Field(sa_type=Double)
+
+
 class HostRuleRow(SQLModel, table=True):
     __tablename__ = "host_rule"
 
@@ -70,4 +82,5 @@ SESSION = table(SessionRow)
 CONVERSATION = table(ConversationRow)
 JOURNAL = table(JournalRow)
 APPROVAL = table(ApprovalRow)
+CONFIRMATION = table(ConfirmationRow)
 HOST_RULE = table(HostRuleRow)

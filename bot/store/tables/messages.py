@@ -18,6 +18,7 @@ class InboxRow(SQLModel, table=True):
     key: str
     message: str | None  # cleared once it is answered; the key stays to drop redeliveries
     conversation: int | None = reference("conversation")  # set once a turn has taken it
+    joins: int | None = reference("conversation")  # if /new or /switch came before its turn
 
 
 class OutboxRow(SQLModel, table=True):
