@@ -35,7 +35,7 @@ async def transcribe(turn: Turn, content: bytes) -> str:
 
     async def work(endpoint: Endpoint) -> tuple[str, Usage | None]:
         if endpoint.base_url == WHISPER_URL:
-            body = await local_whisper.run(turn.app, endpoint, content, format)
+            body = await local_whisper.run(turn.app, endpoint, content)
         else:
             form = _form(endpoint, content, format)
             body = await api.post(turn.app.http, endpoint, "audio/transcriptions", data=form)

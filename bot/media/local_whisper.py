@@ -11,7 +11,6 @@ from weakref import WeakKeyDictionary
 
 from bot.language import tr
 from bot.media.errors import MediaError
-from bot.media.formats import Format
 from bot.media.whisper_process import LONGEST_MINUTES, TOO_LONG, UNREADABLE
 from bot.models.endpoint import Endpoint
 from bot.models.exchange import ModelError
@@ -30,11 +29,11 @@ _PASSED_ON = (
 _one_at_a_time: "WeakKeyDictionary[App, asyncio.Lock]" = WeakKeyDictionary()
 
 
-async def run(app: "App", endpoint: Endpoint, content: bytes, format: Format) -> bytes:
+async def run(app: "App", endpoint: Endpoint, content: bytes) -> bytes:
     """Answers as the transcription API does."""
     seconds = endpoint.idle_seconds
     async with _one_at_a_time.setdefault(app, asyncio.Lock()):
-        process = _start(app, endpoint.name, format.suffix, str(math.ceil(seconds) + 5))
+        process = _start(app, endpoint.name, str(math.ceil(seconds) + 5))
         try:
             async with asyncio.timeout(seconds):
                 answer, complaint = await asyncio.to_thread(process.communicate, content)

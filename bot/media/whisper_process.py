@@ -1,4 +1,4 @@
-"""python whisper_process.py MODEL SUFFIX SECONDS < recording
+"""python whisper_process.py MODEL SECONDS < recording
 
 Prints the words and the length as JSON. It imports nothing of ours, because it may run in
 another environment.
@@ -16,26 +16,31 @@ from typing import Any
 UNREADABLE, TOO_LONG = 65, 66  # exit codes
 LONGEST_MINUTES = 30
 RATE = 16_000
+# FFmpeg's other formats include playlists, which open further files.
+CONTAINERS = "ogg,mp3,aac,mov,matroska,wav,flac,amr"
 SILENT = 0.002  # of full volume. Given silence, Whisper makes words up
 
 
-def main(model: str, suffix: str, seconds: str) -> None:
+def main(model: str, seconds: str) -> None:
     signal.alarm(int(seconds))  # it ends even if the bot is killed
     os.nice(10)
-    samples = _decode(sys.stdin.buffer.read(), suffix)
+    samples = _decode(sys.stdin.buffer.read())
     text = _words(model, samples) if abs(samples).max() > SILENT else ""
     print(json.dumps({"text": text, "duration": len(samples) / RATE}))
 
 
-def _decode(content: bytes, suffix: str) -> Any:
+def _decode(content: bytes) -> Any:
     av, numpy = _library("av"), _library("numpy")
     resampler = av.AudioResampler("flt", "mono", RATE)
     pieces, count = [], 0
     try:
-        # With the format named, FFmpeg cannot take the file for a playlist and open others.
-        with av.open(io.BytesIO(content), format=suffix) as recording:
-            for frame in recording.decode(recording.streams.audio[0]):
-                for piece in resampler.resample(frame):
+        with av.open(io.BytesIO(content), options={"format_whitelist": CONTAINERS}) as recording:
+            for packet in recording.demux(recording.streams.audio[0]):
+                try:
+                    frames = packet.decode()
+                except av.InvalidDataError:  # a player skips it too: MP3s end in odd tags
+                    continue
+                for piece in (piece for frame in frames for piece in resampler.resample(frame)):
                     pieces.append(piece.to_ndarray()[0])
                     count += piece.samples
                 if count > LONGEST_MINUTES * 60 * RATE:
