@@ -1,14 +1,16 @@
 """One stretch of work in a conversation: from a message or a press, to an answer or a prompt."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from bot.agent.journal import Ended, Entry, History, Returned
+from bot.agent.journal import Ended, Entry, History, Returned, ScheduledRun
 from bot.agent.stopping import StopSwitch
 from bot.channel import Button, Speaker
 from bot.chat.activity import Activity
 from bot.chat.inbox import Item
-from bot.chat.sessions import Conversation
+from bot.chat.sessions import Address, Conversation
+from bot.language import tr
 from personas.loader import Persona
 from sandbox.manager import Sandbox
 
@@ -40,7 +42,12 @@ class Turn:
         self._items = items
         self._fresh: list[Item] = []  # taken since the last commit
         self.activity = Activity(
-            outbox, conversation.address, self._heading, history.preview, self._remember_preview
+            outbox,
+            conversation.address,
+            self._heading,
+            history.preview,
+            self._remember_preview,
+            lambda: self.run is None,
         )
 
     @property
@@ -51,7 +58,21 @@ class Turn:
     @property
     def is_personal(self) -> bool:
         """Whether only this person will see the outcome, so that their own data may be used."""
-        return self.session.private
+        return self.session.private and not (self.run and self.run.is_shared)
+
+    @property
+    def run(self) -> ScheduledRun | None:
+        """Set if a schedule started it. Nobody is waiting, so only its answer is posted."""
+        return self.history.brief.run
+
+    @property
+    def audience(self) -> Address:
+        """Where its answer and its files go. Prompts and failures go to the conversation."""
+        return self.run.to if self.run else self.conversation.address
+
+    @property
+    def now(self) -> datetime:
+        return datetime.fromtimestamp(self.app.clock(), self.app.zone_of(self.session.person))
 
     @property
     def sandbox(self) -> Sandbox:
@@ -74,9 +95,9 @@ class Turn:
         self, text: str, *, markdown: bool = False, minor: bool = True, **ending: Any
     ) -> None:
         """Add a lasting message, in place of the preview if there is one."""
-        self._post(
-            text, markdown=markdown, minor=minor, replaces=await self.end_preview(), **ending
-        )
+        replaces = await self.end_preview()
+        if not self.run:
+            self._post(text, markdown=markdown, minor=minor, replaces=replaces, **ending)
 
     async def commit(self) -> None:
         fresh, self._fresh = self._fresh, []
@@ -86,13 +107,25 @@ class Turn:
 
     async def finish(self, text: str, *, markdown: bool = False) -> None:
         """The last entry, the answer and the closing of its inbox rows are one commit."""
-        if self.history.in_turn:
+        history, answers = self.history, _keys(self._taken())
+        is_answered = bool(history.messages) and not history.in_turn
+        if history.in_turn:
             self.record(Ended())
-        await self.say(text, markdown=markdown, minor=False, answers=_keys(self._taken()))
-        await self.rest()
+        if self.run:
+            # The model's own words, as `text` may be a remark on them.
+            answer, failure = (history.messages[-1].text.strip(), "") if is_answered else ("", text)
+            speaker = self._heading()["speaker"]
+            await self.app.scheduler.turns.end(
+                self, answer, failure, speaker=speaker, answers=answers
+            )
+        else:
+            await self.say(text, markdown=markdown, minor=False, answers=answers)
+        await self._close()
 
     def ask(self, prompt: str, buttons: tuple[Button, ...]) -> int:
         """Add a prompt, which `rest` commits. Returns its outbox row."""
+        if self.run:
+            prompt = f"{tr('⏰ Schedule {n} asks:', n=self.run.schedule)}\n\n{prompt}"
         return self._post(prompt, markdown=True, buttons=buttons, answers=_keys(self._items))
 
     async def end_preview(self) -> str:
@@ -104,6 +137,11 @@ class Turn:
 
     async def rest(self) -> None:
         """Commit. Nothing more is owed until the person acts."""
+        if self.run and self.stop.pulled and not self.history.in_turn:
+            await self.app.scheduler.turns.end(self, "", "")
+        await self._close()
+
+    async def _close(self) -> None:
         for item in self._taken():
             item.close(self.transaction)
         self._fresh = []

@@ -25,16 +25,19 @@ class Activity:
         heading: Callable[[], dict[str, Any]],
         preview_id: str,
         remember: Callable[[str], Awaitable[None]],
+        is_watched: Callable[[], bool],
     ) -> None:
         """`heading` gives the Outgoing fields that a preview shares with the lasting text.
 
         `remember` stores a preview's message id, so that a restart can still replace it.
+        Unless `is_watched`, nothing is shown.
         """
         self._outbox = outbox
         self._to = to
         self._heading = heading
         self._preview_id = preview_id
         self._remember = remember
+        self._is_watched = is_watched
         self._limits = outbox.channels[to.channel].adapter.limits
         self._pieces: list[str] = []
         self._shown = ""
@@ -69,7 +72,8 @@ class Activity:
             task.cancel()
 
     def _start(self) -> None:
-        self._tasks = [self._outbox.tasks.spawn(work) for work in (self._type(), self._stream())]
+        if self._is_watched():
+            self._tasks = [self._outbox.tasks.spawn(w) for w in (self._type(), self._stream())]
 
     async def _type(self) -> None:
         sender = self._outbox.sender(self._to)

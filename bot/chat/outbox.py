@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import bindparam, func, null, select
 
 from bot import language
 from bot.cache import Cache
@@ -41,6 +41,7 @@ _UNCONFIRMED = Statement(
         OUTBOX.c.unconfirmed_at > bindparam("since"), OUTBOX.c.channel == bindparam("channel")
     )
 )
+_DROP = Statement(update_by_id(OUTBOX).values(message=null()))
 _MOVE = Statement(update_by_id(OUTBOX, "chat", "message").where(_IS_UNSENT))
 
 _decode = msgspec.json.Decoder(Outgoing).decode
@@ -55,6 +56,7 @@ class Outbox:
     secrets: Secrets
     spool: Path  # copies of the files that wait to be sent
     on_buttons_shown: Callable[[], None] = field(init=False)
+    on_chat_moved: Callable[[Transaction, str, str, str], None] = field(init=False)
     _senders: Cache[tuple[str, str], Sender] = field(default_factory=lambda: Cache(5000))
     _overall: dict[str, Pace] = field(default_factory=dict)
     _holding: set[Sender] = field(default_factory=set)
@@ -137,6 +139,17 @@ class Outbox:
     def hold(self, sender: Sender) -> None:
         self._holding.add(sender)
 
+    def is_held(self, channel: str, chat: str) -> bool:
+        return self._senders.get((channel, chat)) in self._holding
+
+    def take_back(self, transaction: Transaction, to: Address, rows: range) -> None:
+        """Drop the texts among these rows, if the chat is still held."""
+        if self.is_held(to.channel, to.chat):
+            queue = self.sender(to).queue
+            for letter in [each for each in queue if each.id in rows and not each.message.file]:
+                queue.remove(letter)
+                transaction.add(_DROP(id=letter.id))
+
     def held(self, channel: str) -> int:
         return sum(len(s.queue) for s in self._holding if s.address.channel == channel)
 
@@ -154,6 +167,7 @@ class Outbox:
     async def move_chat(self, channel: str, old: str, new: str) -> None:
         transaction = self.database.transaction()
         await self.sessions.move_chat(transaction, channel, old, new)
+        self.on_chat_moved(transaction, channel, old, new)
         await transaction.commit()
 
     async def forward(self, sender: Sender, chat: str) -> None:

@@ -24,6 +24,7 @@ _LINKED = Statement(select(PERSON.c.id).where(PERSON.c.owner == bindparam("accou
 _NEWEST_FIRST = Statement(select(PERSON).order_by(PERSON.c.id.desc()))
 _SET_OWNER = Statement(update_by_id(PERSON, "owner"))
 _SET_LANGUAGE = Statement(update_by_id(PERSON, "language"))
+_SET_TIMEZONE = Statement(update_by_id(PERSON, "timezone"))
 _SET_ROLE = Statement(
     update_by_id(PERSON, "role").where(PERSON.c.role == bindparam("was")), must_match=True
 )
@@ -48,6 +49,7 @@ class Person:
     granted_role: Role | None
     language: str
     owner: int | None  # the identity that this one is linked to
+    timezone: str | None = None  # see App.zone_of
     identities: list[int] | None = None  # see People.identities
 
     @property
@@ -122,6 +124,10 @@ class People:
         transaction.add(_SET_LANGUAGE(id=person.id, language=language))
         transaction.then(lambda: setattr(person, "language", language))
 
+    def set_timezone(self, transaction: Transaction, person: Person, name: str | None) -> None:
+        transaction.add(_SET_TIMEZONE(id=person.id, timezone=name))
+        transaction.then(lambda: setattr(person, "timezone", name))
+
     async def identities(self, person: Person) -> list[int]:
         """The ids of this identity and all that are linked with it, the account's first."""
         if person.identities is None:
@@ -156,5 +162,6 @@ class People:
             granted,
             row["language"],
             row["owner"],
+            row["timezone"],
         )
         return self._cache.keep(identity, person)

@@ -20,8 +20,7 @@ from bot.chat.people import Person
 from bot.chat.presses import answer_approval
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import identity, personas, table
-from bot.commands.context import CONFIRM_KIND
+from bot.commands import confirmations, personas, table
 from bot.language import speaking, tr
 from bot.store.database import despite_conflicts
 
@@ -75,6 +74,10 @@ class Router:
         if item.conversation:  # a turn that a restart cut short
             app.lanes.put(await app.sessions.conversation(item.conversation), item)
             return
+        if item.is_run:
+            conversation = await app.sessions.conversation(item.id)
+            app.lanes.put(conversation, item, app.scheduler.turns.begin)
+            return
         app.outbox.release(item.channel, item.message.chat)
         visit = self._visit(item, person)
         if await app.door.answer(visit):
@@ -107,12 +110,10 @@ class Router:
             await answer_approval(visit, choice, subject, self._app.approvals, self._app.lanes)
         elif kind == door.BUTTON_KIND:
             await self._app.door.press(visit, choice, subject)
-        elif kind == CONFIRM_KIND:
+        elif kind == confirmations.BUTTON_KIND:
             await table.answer_confirmation(self._app, visit, choice, subject)
         elif kind == personas.BUTTON_KIND:
             await personas.press(self._app, visit, choice, subject)
-        elif kind == identity.BUTTON_KIND:
-            await identity.answer_link(self._app, visit, choice, subject)
         else:
             await visit.refuse_press(tr("This button is not valid."))
 
@@ -125,7 +126,10 @@ class Router:
 
     async def _message(self, visit: Visit, session: Session) -> None:
         app, item = self._app, visit.item
+        app.scheduler.turns.interrupt(visit.person)
         conversation = await app.sessions.current(session, item.message.thread)
+        if item.joins:
+            conversation = conversation._replace(id=item.joins)
         if len(app.lanes.waiting(conversation)) >= LONGEST_BACKLOG:
             await self._refuse_flood(visit)
             return

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bot.app import App
 
 PACKS = (code.PACK, files.PACK, media.PACK, schedule.PACK)
+IN_WORKSPACE = frozenset(tool for pack in PACKS if pack.needs_sandbox for tool in pack.tools)
 FOLLOW_UPS = {tool.schema.name: tool for tool in (effects.remove_files, effects.allow_hosts)}
 PROBE_AGAIN_SECONDS = 30
 

@@ -2,8 +2,8 @@
 
 from sqlmodel import SQLModel
 
-from bot.store.tables import conversations, messages, models, people, personas
+from bot.store.tables import conversations, messages, models, people, personas, schedules
 
-__all__ = ["METADATA", "conversations", "messages", "models", "people", "personas"]
+__all__ = ["METADATA", "conversations", "messages", "models", "people", "personas", "schedules"]
 
 METADATA = SQLModel.metadata

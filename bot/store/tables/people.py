@@ -14,6 +14,7 @@ class PersonRow(SQLModel, table=True):
     name: str
     role: str
     language: str
+    timezone: str | None  # unset: the service's
     owner: int | None = reference("person", index=True)  # the identity that this one is linked to
 
 

@@ -1,0 +1,1 @@
+"""Commands for schedules, the workflows that are built on them, and time zones."""

@@ -1,0 +1,1 @@
+"""Reminders and agent runs that start by the clock."""

@@ -1,0 +1,1 @@
+"""Reading WHEN from what people write. What could mean two things raises a question."""
