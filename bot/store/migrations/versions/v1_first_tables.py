@@ -182,6 +182,19 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "confirmation",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("session", sa.BigInteger(), nullable=False),
+        sa.Column("command", sa.String(), nullable=False),
+        sa.Column("argument", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["session"],
+            ["session.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "conversation",
         sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("session", sa.BigInteger(), nullable=False),
@@ -277,8 +290,13 @@ def upgrade() -> None:
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("message", sa.String(), nullable=True),
         sa.Column("conversation", sa.BigInteger(), nullable=True),
+        sa.Column("joins", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["conversation"],
+            ["conversation.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["joins"],
             ["conversation.id"],
         ),
         sa.PrimaryKeyConstraint("id"),
