@@ -13,6 +13,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.slack.settings import SlackSettings
 from bot.channel import ChannelError, Refused, TryAgain
+from bot.channel.network import NETWORK_ERRORS, cannot_reach, cause_of
 
 Json = dict[str, Any]
 
@@ -89,15 +90,12 @@ class Api:
                 return await client.api_call(method, **body)
         except SlackApiError as error:
             raise _translate(method, error.response) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise unreachable(type(error).__name__) from None
+        except NETWORK_ERRORS as error:
+            raise unreachable(cause_of(error)) from None
 
 
 def unreachable(cause: str) -> TryAgain:
-    return TryAgain(
-        f"Cannot reach Slack ({cause}). "
-        "Check the network, HTTPS_PROXY and GREENROOM_SLACK__API_URL."
-    )
+    return TryAgain(cannot_reach("Slack", "slack", cause))
 
 
 def _client(token: str | None, url: str, http: aiohttp.ClientSession) -> AsyncWebClient:

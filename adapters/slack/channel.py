@@ -32,8 +32,8 @@ from bot.channel import (
     Rate,
     Receipt,
     Refused,
-    TryAgain,
 )
+from bot.channel.network import Reconnection
 
 ESSENTIAL_SCOPES = {"chat:write", "im:history"}
 SCOPES = ESSENTIAL_SCOPES | {
@@ -42,7 +42,7 @@ SCOPES = ESSENTIAL_SCOPES | {
     *("channels:read", "groups:read", "im:read", "im:write", "mpim:read"),
 }
 _PER_CHAT = Rate(3, 3)  # one a second, with the short bursts that Slack allows
-_FIRST_PAUSE, _LONGEST_PAUSE, _STEADY_SECONDS = 0.25, 30.0, 60
+_STEADY_SECONDS = 60
 _RIVAL_ADVICE = "Another program may be using this app token, and would take some of the messages."
 
 
@@ -105,17 +105,17 @@ class SlackChannel(Channel):
             self._health.stopped()
 
     async def _stay_connected(self, socket: Socket, connected: Callable[[int], None]) -> None:
-        pause = 0.0
+        reconnection = Reconnection()
         while True:
-            began, asked = time.monotonic(), 0.0
+            began, failure = time.monotonic(), None
             try:
                 await socket.receive(connected)
             except ChannelError as error:
-                self._health.set_problem("receiving", str(error))
-                asked = error.wait or 0 if isinstance(error, TryAgain) else 0
-            is_steady = time.monotonic() - began > _STEADY_SECONDS
-            pause = 0 if is_steady else min(2 * pause or _FIRST_PAUSE, _LONGEST_PAUSE)
-            await asyncio.sleep(max(pause, asked))
+                self._health.set_problem("receiving", str(failure := error))
+            if time.monotonic() - began > _STEADY_SECONDS:
+                reconnection.reset()
+            else:
+                await reconnection.pause(failure)
 
     async def send(self, message: Outgoing) -> Receipt:
         try:

@@ -1,27 +1,24 @@
 """Files to and from Slack."""
 
-import asyncio
 import json
-import os
 import re
 from collections.abc import AsyncIterator
-from pathlib import Path
 
 import aiohttp
-from yarl import URL
 
 from adapters.slack.api import Api, unreachable
 from bot.channel import File, Refused, TryAgain
+from bot.channel.files import opened
+from bot.channel.network import NETWORK_ERRORS, cause_of, is_within, transfer_timeout
 
 MAX_FILE = 2**30
-_FILE_HOST = URL("https://files.slack.com")
-_TRANSFER_SECONDS = 600
+_FILE_HOST = "https://files.slack.com"
 
 
 async def download(api: Api, file_id: str) -> AsyncIterator[bytes]:
     file = (await api.call("files.info", file=file_id))["file"]
-    url = URL(file.get("url_private_download") or file.get("url_private") or "")
-    if file.get("is_external") or not _is_slacks(api, url):
+    url = file.get("url_private_download") or file.get("url_private") or ""
+    if file.get("is_external") or not is_within(url, (_FILE_HOST, api.client.base_url)):
         raise Refused("Slack holds only a link to this file. Upload the file itself.")
     # aiohttp drops this header if a redirect leads to another host.
     headers = {"Authorization": f"Bearer {api.client.token}"}
@@ -36,12 +33,8 @@ async def download(api: Api, file_id: str) -> AsyncIterator[bytes]:
                 )
             async for chunk in response.content.iter_any():
                 yield chunk
-    except (aiohttp.ClientError, TimeoutError) as error:
-        raise unreachable(type(error).__name__) from None
-
-
-def _is_slacks(api: Api, url: URL) -> bool:
-    return url.absolute and url.origin() in (_FILE_HOST, URL(api.client.base_url).origin())
+    except NETWORK_ERRORS as error:
+        raise unreachable(cause_of(error)) from None
 
 
 def _is_login_page(response: aiohttp.ClientResponse, size: int | None) -> bool:
@@ -51,12 +44,7 @@ def _is_login_page(response: aiohttp.ClientResponse, size: int | None) -> bool:
 
 async def upload(api: Api, file: File, channel: str, thread: str) -> None:
     name = re.sub(r"[\x00-\x1f\x7f<>/\ud800-\udfff]", "_", file.name)
-    try:
-        handle = await asyncio.to_thread(Path(file.path).open, "rb")
-    except OSError as error:
-        raise Refused(f"Cannot read {name}: {error.strerror}.") from None
-    with handle:
-        size = os.fstat(handle.fileno()).st_size
+    async with opened(file) as (handle, size):
         if not 0 < size <= MAX_FILE:
             raise Refused("Slack takes no file " + ("over 1 GB." if size else "that is empty."))
         slot = await api.call("files.getUploadURLExternal", filename=name, length=size)
@@ -65,8 +53,8 @@ async def upload(api: Api, file: File, channel: str, thread: str) -> None:
             async with sending as response:
                 if response.status != 200:
                     raise TryAgain(f"Slack did not take the file (HTTP {response.status}).")
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise unreachable(type(error).__name__) from None
+        except NETWORK_ERRORS as error:
+            raise unreachable(cause_of(error)) from None
     await api.call(
         "files.completeUploadExternal",
         files=json.dumps([{"id": slot["file_id"], "title": name}]),
@@ -76,4 +64,4 @@ async def upload(api: Api, file: File, channel: str, thread: str) -> None:
 
 
 def _patience(api: Api) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(_TRANSFER_SECONDS, connect=api.timeout, sock_read=4 * api.timeout)
+    return transfer_timeout(4 * api.timeout)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from adapters.slack.api import Json
 from adapters.slack.elements import rich_text, section, with_links
 from bot.channel import Button
+from bot.channel.markdown import has_markup
+from bot.channel.text import shortened, showable
 
 MAX_TEXT = 3800
 _MAX_BLOCKS = 48  # of 50, as buttons need one
@@ -17,7 +19,6 @@ _MAX_FALLBACK_BYTES = 3900
 _MAX_LABEL, _MAX_BUTTONS = 75, 25
 _STYLES = {"yes": "primary", "no": "danger"}
 
-_MARKUP = re.compile(r"[*_`~\[<|\\]|&#?\w+;|^[ \t]*(?:[-+#>=]|\d+[.)]\s)", re.MULTILINE)
 _LIVE_SPOT = re.compile(r"(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d]{2})|(?<=<)(?=[!@#])")
 
 
@@ -38,9 +39,8 @@ class Rendered(NamedTuple):
 
 @functools.lru_cache(maxsize=32)  # a text is measured first, and then sent
 def render(text: str, markdown: bool) -> Rendered:
-    # A model's JSON can hold half a surrogate pair.
-    text = text.encode(errors="replace").decode() if text.strip() else "(empty message)"
-    if markdown and _MARKUP.search(text):
+    text = showable(text)
+    if markdown and has_markup(text):
         from adapters.slack.markdown import convert
 
         if (rendered := Rendered(*convert(text))).text.strip():
@@ -87,9 +87,7 @@ def button_rows(buttons: tuple[Button, ...]) -> list[Json]:
 
 
 def _button(index: int, button: Button) -> Json:
-    label = inert(button.label)
-    if len(label) > _MAX_LABEL:
-        label = label[: _MAX_LABEL - 1] + "…"
+    label = shortened(inert(button.label), _MAX_LABEL)
     element = {
         "type": "button",
         "action_id": f"button-{index}",

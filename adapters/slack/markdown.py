@@ -12,6 +12,7 @@ import pyromark
 
 from adapters.slack.api import Json
 from adapters.slack.elements import Style, link, rich_text, section, with_links, words
+from bot.channel.markdown import has_extra_cells, literal_mark, unused_definitions
 
 _OPTIONS = (
     pyromark.Options.ENABLE_STRIKETHROUGH
@@ -21,7 +22,6 @@ _OPTIONS = (
 _STYLES = {"Strong": "bold", "Emphasis": "italic", "Strikethrough": "strike"}
 _BLOCKS = {"Paragraph", "Heading", "HtmlBlock", "List", "BlockQuote", "CodeBlock", "Table", "Rule"}
 _WEB_LINK = re.compile(r"https?://[^\s<>|]+", re.IGNORECASE)
-_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]\n]+\]:[ \t]*<?([^\s>]+).*", re.MULTILINE)
 _MAX_COLUMNS, _MAX_DEPTH = 20, 40
 
 
@@ -43,9 +43,9 @@ def convert(source: str) -> tuple[list[Json], str, bool]:
     """The blocks, their plain text, and whether they hold a link. No text if it is too deep."""
     writer = _Writer(source.encode())
     writer.write(_parse(source), "section", "")
-    for definition in _DEFINITION.finditer(source):  # the parser swallows an unused one
-        if writer.text and definition[1] not in writer.urls and definition[1] not in writer.text:
-            writer.add_line([_Run(definition[0], {})], "section", "\n")
+    if writer.text:
+        for line in unused_definitions(source, writer.text, writer.urls):
+            writer.add_line([_Run(line, {})], "section", "\n")
     return writer.blocks(), writer.text, bool(writer.urls)
 
 
@@ -147,9 +147,8 @@ class _Writer:
         self._add_part(section([words(text, {})], "preformatted"), text)
 
     def _table(self, table: _Node) -> None:
-        # The parser drops the cells of a row that is longer than the heading.
-        rests = (self._source[row.children[-1].end : row.end] for row in table.children)
-        if len(table.value) > _MAX_COLUMNS or any(rest.strip(b"| \t\r\n") for rest in rests):
+        ends = ((row.children[-1].end, row.end) for row in table.children)
+        if len(table.value) > _MAX_COLUMNS or any(has_extra_cells(self._source, *e) for e in ends):
             self._code(self._source[table.start : table.end].decode())
             return
         rows = [[list(self._runs(c.children, {})) for c in row.children] for row in table.children]
@@ -209,15 +208,7 @@ class _Writer:
         return label if is_shown else [*label, _Run(f" ({url})", style)]
 
     def _styled(self, node: _Node, style: Style) -> list[_Run]:
-        source = self._source
-        mark = source[node.start : node.start + (2 if node.kind == "Strong" else 1)]
-        before, after = source[node.start - 1 : node.start], source[node.end : node.end + 1]
-        # None of "__init__.py", "5~10, 20~30" and "2*3*4" is markup.
-        if node.kind == "Strikethrough":
-            is_literal = not source.startswith(b"~~", node.start)
-        else:
-            is_literal = mark == b"__" or (mark == b"*" and before.isalnum() and after.isalnum())
-        if is_literal:
-            edge = _Run(mark.decode(), style)
+        if mark := literal_mark(node.kind, self._source, node.start, node.end):
+            edge = _Run(mark, style)
             return [edge, *self._runs(node.children, style), edge]
         return list(self._runs(node.children, style | {_STYLES[node.kind]: True}))

@@ -12,6 +12,7 @@ from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 
 from adapters.slack.api import OPEN_SOCKET, Api, Json, unreachable
 from bot.channel import Host, TryAgain
+from bot.channel.network import NETWORK_ERRORS, cause_of
 
 EVENTS_PATH = "/slack/events"
 _ACKNOWLEDGE_SECONDS = 3
@@ -49,8 +50,8 @@ class Socket:
                             connected(envelope.get("num_connections", 1))
                         elif envelope.get("type") == "disconnect":
                             return await self._leave(envelope.get("reason"))
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise unreachable(type(error).__name__) from None
+        except NETWORK_ERRORS as error:
+            raise unreachable(cause_of(error)) from None
         raise TryAgain("The connection to Slack was lost. Reconnecting.")
 
     async def _leave(self, reason: str | None) -> None:

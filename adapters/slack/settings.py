@@ -4,7 +4,8 @@ import re
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
-from yarl import URL
+
+from bot.channel.network import whole_address
 
 PUBLIC_API = "https://slack.com/api/"
 _BUILT_IN_COMMANDS = re.compile(
@@ -60,10 +61,7 @@ class SlackSettings(BaseModel):
     @field_validator("api_url")
     @classmethod
     def _check_api_url(cls, text: str) -> str:
-        url = URL(text := text.strip() or PUBLIC_API)
-        if url.scheme not in ("http", "https") or not url.host:
-            raise ValueError("give a whole address, starting with https://")
-        return text.rstrip("/") + "/"
+        return whole_address(text.strip() or PUBLIC_API).rstrip("/") + "/"
 
     @field_validator("command")
     @classmethod

@@ -10,10 +10,9 @@ from telegram import error as ptb
 from yarl import URL
 
 from adapters.telegram.settings import TelegramSettings
-from adapters.telegram.transport import AiohttpRequest, describe_failure
+from adapters.telegram.transport import AiohttpRequest
 from bot.channel import ChannelError, ChatMoved, Refused, TryAgain
-
-TRANSFER_SECONDS = 600
+from bot.channel.network import NETWORK_ERRORS, cannot_reach, cause_of, repeatable, transfer_timeout
 
 
 class BadRequest(Refused):
@@ -58,17 +57,15 @@ class Api:
         path = (await self.call("getFile", {"file_id": file_id})).get("file_path", "")
         if not path or path.startswith("/"):
             raise Refused("The Bot API server does not serve this file. Run it without --local.")
-        timeout = aiohttp.ClientTimeout(
-            total=TRANSFER_SECONDS, connect=self._timeout, sock_read=self._timeout
-        )
+        timeout = transfer_timeout(self._timeout)
         try:
             async with self._http.get(self._files / path, timeout=timeout) as response:
                 if response.status != 200:
                     raise TryAgain(f"Telegram did not hand over the file (HTTP {response.status}).")
                 async for chunk in response.content.iter_any():
                     yield chunk
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise self._unreachable(describe_failure(error)) from None
+        except NETWORK_ERRORS as error:
+            raise self._unreachable(cause_of(error)) from None
 
     def _translate(self, error: ptb.TelegramError) -> ChannelError:
         match error:
@@ -96,12 +93,8 @@ class Api:
                 return self._unreachable(error.message)
 
     def _unreachable(self, cause: str) -> TryAgain:
-        return TryAgain(
-            f"Cannot reach Telegram ({self._safe(cause)}). "
-            "Check the network, HTTPS_PROXY and GREENROOM_TELEGRAM__API_URL."
-        )
+        return TryAgain(cannot_reach("Telegram", "telegram", self._safe(cause)))
 
     def _safe(self, text: str) -> str:
         # PTB changes the case of some messages, which hides too little of a token.
-        text = text.replace(self._secret, "***").replace(self._secret.lower(), "***")
-        return " ".join(text.split())[:200]
+        return repeatable(text, self._secret, self._secret.lower())

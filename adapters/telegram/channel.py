@@ -11,7 +11,7 @@ from aiohttp import ClientSession
 from pydantic import BaseModel
 
 from adapters.telegram.api import Api, BadRequest, BadToken
-from adapters.telegram.formatting import MAX_TEXT, is_blank, render, well_formed
+from adapters.telegram.formatting import MAX_TEXT, render
 from adapters.telegram.receivers import Poller, Webhook
 from adapters.telegram.sending import MAX_UPLOAD, address, deliver
 from adapters.telegram.settings import TelegramSettings
@@ -28,14 +28,14 @@ from bot.channel import (
     Rate,
     Receipt,
     Refused,
-    TryAgain,
 )
+from bot.channel.network import Reconnection
+from bot.channel.text import is_blank, shortened, well_formed
 
 log = logging.getLogger(__name__)
 
 _MAX_DOWNLOAD = 20 * 2**20
 _MAX_PRESS_ANSWER = 200
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 20.0
 _PER_CHAT = Rate(3, 3)  # one a second, with the short bursts that Telegram allows
 _PRIVACY_ADVICE = (
     "Privacy mode is on, so in groups it gets commands and replies but not mentions. To change "
@@ -55,7 +55,7 @@ class TelegramChannel(Channel):
         self._receiver = (
             Webhook(api, settings, host) if settings.webhook_url else Poller(api, settings)
         )
-        self._failures = 0
+        self._reconnection = Reconnection()
         self._note = ""
         self._reported_working = False
 
@@ -79,21 +79,18 @@ class TelegramChannel(Channel):
                         menu = asyncio.create_task(self._publish_menu())
                     await self._receiver.receive(reader, self._working)
                 except ChannelError as error:
-                    await self._pause_after(error)
+                    self._host.report(str(error))
+                    self._reported_working = False
+                    await self._reconnection.pause(error)
         finally:
             if menu:
                 menu.cancel()
 
     def _working(self) -> None:
         if not self._reported_working:
-            self._failures, self._reported_working = 0, True
+            self._reported_working = True
+            self._reconnection.reset()
             self._host.report(None, self._note)
-
-    async def _pause_after(self, error: ChannelError) -> None:
-        self._host.report(str(error))
-        pause = min(_FIRST_PAUSE * 2 ** min(self._failures, 10), _LONGEST_PAUSE)
-        self._failures, self._reported_working = self._failures + 1, False
-        await asyncio.sleep(error.wait or pause if isinstance(error, TryAgain) else pause)
 
     async def _publish_menu(self) -> None:
         commands = [
@@ -115,11 +112,9 @@ class TelegramChannel(Channel):
 
     async def acknowledge(self, press: Incoming, text: str, *, accepted: bool) -> None:
         assert press.press is not None
-        if len(text) > _MAX_PRESS_ANSWER:
-            text = text[: _MAX_PRESS_ANSWER - 1] + "…"
         params = {
             "callback_query_id": press.press.ref,
-            "text": well_formed(text),
+            "text": well_formed(shortened(text, _MAX_PRESS_ANSWER)),
             "show_alert": bool(text) and not accepted,
         }
         with contextlib.suppress(BadRequest):  # too late, and the press still counts

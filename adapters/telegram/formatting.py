@@ -2,8 +2,10 @@
 
 import functools
 import logging
-import re
 from typing import Any, NamedTuple
+
+from bot.channel.markdown import has_markup
+from bot.channel.text import is_blank, showable
 
 log = logging.getLogger(__name__)
 
@@ -11,9 +13,6 @@ MAX_TEXT = 4096
 MAX_CAPTION = 1024
 _MAX_ENTITIES = 100
 _MAX_LINK_BYTES = 8000  # Telegram's own limit is unpublished, and near 9,500
-
-_MARKUP = re.compile(r"[*_`~\[<|\\]|&#?\w+;|^[ \t]*(?:[-+#>=]|\d+[.)]\s)", re.MULTILINE)
-_VISIBLE = re.compile(r"[^\s\x00-\x1f\u200b-\u200f\u202a-\u202e\u2060\u2800\u3164\ufeff]")
 
 
 class Rendered(NamedTuple):
@@ -33,22 +32,9 @@ def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def is_blank(text: str) -> bool:
-    return not _VISIBLE.search(text)
-
-
-def well_formed(text: str) -> str:
-    """Without the halves of surrogate pairs that a model's JSON can hold."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
 def render(text: str, markdown: bool) -> Rendered:
-    if is_blank(text):
-        return Rendered("(empty message)")
-    text = well_formed(text)
-    return _render_markdown(text) if markdown and _MARKUP.search(text) else Rendered(text)
+    text = showable(text)
+    return _render_markdown(text) if markdown and has_markup(text) else Rendered(text)
 
 
 @functools.lru_cache(maxsize=32)  # a text is measured first, and then sent

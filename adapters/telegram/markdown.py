@@ -12,12 +12,12 @@ import pyromark
 from telegramify_markdown import RenderConfig, utf16_len
 from telegramify_markdown.converter import EventWalker
 
+from bot.channel.markdown import has_extra_cells, literal_mark, unused_definitions
+
 _OPTIONS = pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _WITH_TABLES = _OPTIONS | pyromark.Options.ENABLE_TABLES
 _MAX_CELLS = 4096
-_LINK_DEFINITION = re.compile(r"^ {0,3}\[[^\[\]\n]+\]:[ \t]*(\S+).*", re.MULTILINE)
 _WEB_LINK = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?", re.IGNORECASE)
-_DELIMITERS = {"Emphasis": 1, "Strong": 2, "Strikethrough": 1}
 
 _CONFIG = RenderConfig.isolated()
 _CONFIG.cite_expandable = False
@@ -34,9 +34,7 @@ def convert(source: str) -> tuple[str, list[dict[str, Any]]]:
     for entity in entities:
         entity.length = min(entity.length, end - entity.offset)
     linked = {entity.url for entity in entities}
-    for definition in _LINK_DEFINITION.finditer(source):  # the parser swallows an unused one
-        if definition[1] not in linked and definition[1] not in text:
-            text += f"\n{definition[0]}"
+    text = "\n".join([text, *unused_definitions(source, text, linked)])
     return text, [entity.to_dict() for entity in entities if entity.length > 0]
 
 
@@ -50,7 +48,7 @@ def _has_sound_tables(source: str, data: bytes) -> bool:
         match event:
             case {"End": "TableCell"}:
                 cell_end = span["end"]
-            case {"End": "TableRow"} if data[cell_end : span["end"]].strip(b"| \t\r\n"):
+            case {"End": "TableRow"} if has_extra_cells(data, cell_end, span["end"]):
                 return False
     return True
 
@@ -90,15 +88,7 @@ def _stand_ins(tag: Any, data: bytes, start: int, end: int, in_table: bool) -> t
                 return {"Start": {"Link": link}}, {"End": "Link"}
             shown = not url or link["link_type"] in ("Autolink", "Email")
             return {"Text": ""}, {"Text": "" if shown else url if unlabelled else f" ({url})"}
-        case str() if tag in _DELIMITERS:
-            # None of "2*3*4", "5~10, 20~30" and "__init__.py" is markup.
-            if tag == "Strikethrough":
-                literal = not data.startswith(b"~~", start)
-            elif tag == "Strong" and data.startswith(b"__", start):
-                literal = True
-            else:
-                literal = data[start - 1 : start].isalnum() and data[end : end + 1].isalnum()
-            if literal:
-                delimiter = {"Text": data[start : start + _DELIMITERS[tag]].decode()}
-                return delimiter, delimiter
+        case "Emphasis" | "Strong" | "Strikethrough":
+            if mark := literal_mark(tag, data, start, end):
+                return {"Text": mark}, {"Text": mark}
     return None, None

@@ -1,17 +1,15 @@
 """One outgoing message, with a way round each refusal that would otherwise lose it."""
 
-import asyncio
-import os
-import re
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 from telegram import InputFile
 
-from adapters.telegram.api import TRANSFER_SECONDS, Api, BadRequest
-from adapters.telegram.formatting import MAX_CAPTION, MAX_TEXT, Rendered, render, well_formed
+from adapters.telegram.api import Api, BadRequest
+from adapters.telegram.formatting import MAX_CAPTION, MAX_TEXT, Rendered, render
 from bot.channel import Button, File, Outgoing, Refused
+from bot.channel.files import form_name, opened
+from bot.channel.network import TRANSFER_SECONDS
 
 MAX_UPLOAD = 50 * 2**20
 # Telegram fetches a previewed link unasked, so a misled model could leak data through one.
@@ -66,13 +64,8 @@ async def _send_text(api: Api, message: Outgoing) -> int:
 
 
 async def _send_file(api: Api, message: Outgoing, file: File) -> int:
-    name = re.sub(r'[\x00-\x1f\x7f"\\]', "_", well_formed(file.name))
-    try:
-        handle = await asyncio.to_thread(Path(file.path).open, "rb")
-    except OSError as error:
-        raise Refused(f"Cannot read {name}: {error.strerror}.") from None
-    with handle:
-        size = os.fstat(handle.fileno()).st_size
+    name = form_name(file.name)
+    async with opened(file) as (handle, size):
         if size > MAX_UPLOAD:
             raise Refused(f"{name} is larger than the 50 MB that Telegram takes from a bot.")
         params = _envelope(message)

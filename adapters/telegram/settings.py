@@ -6,6 +6,8 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 from yarl import URL
 
+from bot.channel.network import whole_address
+
 PUBLIC_API = "https://api.telegram.org"
 
 
@@ -42,10 +44,7 @@ class TelegramSettings(BaseModel):
     @field_validator("api_url", "webhook_url")
     @classmethod
     def _check_url(cls, text: str) -> str:
-        url = URL(text := text.strip())
-        if text and not (url.scheme in ("http", "https") and url.host):
-            raise ValueError("give a whole address, starting with https://")
-        return text
+        return text.strip() and whole_address(text)
 
     @field_validator("api_url")
     @classmethod

@@ -10,6 +10,8 @@ from telegram.error import NetworkError, TelegramError
 from telegram.request import BaseRequest, RequestData
 from yarl import URL
 
+from bot.channel.network import NETWORK_ERRORS, cause_of
+
 _JSON_HEADERS = {"Content-Type": "application/json"}
 
 
@@ -20,10 +22,6 @@ def decode_json(payload: bytes) -> Any:
         # Half a surrogate pair in one message must not make a whole batch unreadable.
         lenient = json.loads(payload.decode(errors="replace"))
         return json.loads(json.dumps(lenient, ensure_ascii=False).encode(errors="replace"))
-
-
-def describe_failure(error: Exception) -> str:
-    return "no answer in time" if isinstance(error, TimeoutError) else str(error) or repr(error)
 
 
 class AiohttpRequest(BaseRequest):
@@ -65,8 +63,8 @@ class AiohttpRequest(BaseRequest):
                 allow_redirects=False,
             ) as response:
                 return response.status, await response.read()
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise NetworkError(describe_failure(error)) from None
+        except NETWORK_ERRORS as error:
+            raise NetworkError(cause_of(error)) from None
 
     @staticmethod
     def parse_json_payload(payload: bytes) -> dict[str, Any]:

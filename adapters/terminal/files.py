@@ -10,11 +10,11 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from bot.channel import Attachment, ChannelError, File, Refused
+from bot.channel.files import chunks_of
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 10_000
 RECEIVED = "received"
-_CHUNK = 2**20
 _MAX_STEM = 200  # bytes, which leaves room for a number and a suffix
 
 
@@ -69,7 +69,7 @@ async def read(attachment: Attachment) -> AsyncIterator[bytes]:
     path = Path(os.fsdecode(unquote_to_bytes(attachment.ref)))
     try:
         with await asyncio.to_thread(path.open, "rb") as source:
-            while chunk := await asyncio.to_thread(source.read, _CHUNK):
+            async for chunk in chunks_of(source):
                 yield chunk
     except OSError as error:
         raise Refused(f"The service cannot read {readable(str(path))}: {error.strerror}") from None

@@ -24,9 +24,17 @@ from adapters.wechat.callbacks.errors import (
 )
 from adapters.wechat.callbacks.settings import CallbackSettings
 from bot.channel import Refused
+from bot.channel.files import form_name
+from bot.channel.network import (
+    NETWORK_ERRORS,
+    cannot_reach,
+    cause_of,
+    is_within,
+    repeatable,
+    transfer_timeout,
+)
 
-TRANSFER_SECONDS = 600
-_MEDIA_HOSTS = (".qpic.cn", ".qq.com")
+_MEDIA_HOSTS = ("*.qpic.cn", "*.qq.com")
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -68,9 +76,7 @@ class Api:
         self._http = http
         self._hide = hide
         self._timeout = aiohttp.ClientTimeout(total=settings.timeout)
-        self._transfer_timeout = aiohttp.ClientTimeout(
-            total=TRANSFER_SECONDS, connect=settings.timeout, sock_read=settings.timeout
-        )
+        self._transfer_timeout = transfer_timeout(settings.timeout)
         self._token, self._renew_at = "", 0.0
         self._renewing = asyncio.Lock()
 
@@ -82,7 +88,7 @@ class Api:
 
         async def attempt(token: dict[str, str]) -> Json:
             form = aiohttp.FormData(quote_fields=False)  # or a Chinese name turns to percent signs
-            form.add_field("media", content, filename=re.sub(r'[\x00-\x1f\x7f"\\]', "_", name))
+            form.add_field("media", content, filename=form_name(name))
             url = (self._base / "media/upload").with_query(token | {"type": kind})
             timeout = self._transfer_timeout
             return await self._read(
@@ -161,11 +167,9 @@ class Api:
         return await self._open_link((await self._read(response)).get("video_url", ""))
 
     async def _open_link(self, link: str) -> aiohttp.ClientResponse:
-        url = URL(link)
-        host = url.host or ""
-        if not host.endswith(_MEDIA_HOSTS) and url.authority != self._base.authority:
+        if not is_within(link, (*_MEDIA_HOSTS, str(self._base)), schemes=("http", "https")):
             raise Refused(f"{self.account.platform} gave no address of its own for the file.")
-        response = await self._http.get(url, timeout=self._transfer_timeout, allow_redirects=False)
+        response = await self._http.get(link, timeout=self._transfer_timeout, allow_redirects=False)
         if response.status != 200:
             response.release()
             raise self._unreachable(f"HTTP {response.status}")
@@ -180,29 +184,20 @@ class Api:
             except ValueError:
                 raise self._unreachable("the answer did not come from its API") from None
         if code := answer.get("errcode"):
-            raise error_for(self.account.platform, code, self._safe(str(answer.get("errmsg", ""))))
+            detail = repeatable(str(answer.get("errmsg", "")), self._secret, self._token)
+            raise error_for(self.account.platform, code, detail)
         return answer
 
     @contextlib.contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except NETWORK_ERRORS as error:
             self.failed.set()
-            # The error's own text may quote the URL, and the secret or token in it.
-            cause = "no answer in time" if isinstance(error, TimeoutError) else type(error).__name__
-            raise self._unreachable(cause) from None
+            raise self._unreachable(cause_of(error)) from None
         except Unavailable:
             self.failed.set()
             raise
 
     def _unreachable(self, cause: str) -> Unavailable:
-        return Unavailable(
-            f"Cannot reach {self.account.platform} ({cause}). "
-            f"Check the network, HTTPS_PROXY and {self.account.variable('api_url')}."
-        )
-
-    def _safe(self, text: str) -> str:
-        for secret in filter(None, (self._secret, self._token)):
-            text = text.replace(secret, "***")
-        return " ".join(text.split())[:200]
+        return Unavailable(cannot_reach(self.account.platform, self.account.section, cause))

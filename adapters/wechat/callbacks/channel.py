@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable
-from pathlib import Path
 from typing import TypeVar
 
 from aiohttp import web
@@ -15,10 +14,10 @@ from adapters.wechat.callbacks.errors import Misconfigured
 from adapters.wechat.callbacks.settings import CallbackSettings
 from adapters.wechat.callbacks.text import render, size
 from adapters.wechat.callbacks.webhook import Callback, Delivery, Webhook
-from bot.channel import Attachment, Channel, ChannelError, File, Host, Incoming, Refused
+from bot.channel import Attachment, Channel, ChannelError, Host, Incoming, Refused
+from bot.channel.network import Reconnection
 
 _RECHECK_SECONDS = 3600
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 60.0
 
 T = TypeVar("T")
 
@@ -44,7 +43,7 @@ class CallbackChannel(Channel):
 
     async def run(self) -> None:
         """The webhook does the receiving. This keeps the channel's health true."""
-        pause = _FIRST_PAUSE
+        reconnection = Reconnection(longest=60)
         while True:
             try:
                 self._note, self._problem = await self._probe(), None
@@ -52,10 +51,9 @@ class CallbackChannel(Channel):
                 self._problem = str(error)
             self._report()
             if self._problem:
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, _LONGEST_PAUSE)
+                await reconnection.pause()
                 continue
-            pause = _FIRST_PAUSE
+            reconnection.reset()
             self._api.failed.clear()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._api.failed.wait(), _RECHECK_SECONDS)
@@ -83,10 +81,3 @@ async def checked(call: Awaitable[T]) -> T:
         return await call
     except Misconfigured as error:
         raise Refused(str(error)) from None
-
-
-async def content_of(file: File) -> bytes:
-    try:
-        return await asyncio.to_thread(Path(file.path).read_bytes)
-    except OSError as error:
-        raise Refused(f"The file cannot be read: {error.strerror}.") from None

@@ -9,6 +9,8 @@ from typing import Any
 
 import pyromark
 
+from bot.channel.markdown import literal_mark
+
 _Edit = tuple[int, int, str]  # start and end in bytes, and what takes their place
 
 _HEADING_MARKS = re.compile(rb"#+[ \t]+")
@@ -45,7 +47,7 @@ def _edits(source: str, data: bytes) -> Iterator[_Edit]:
                 yield start - escaped, end, text
             case {"Start": {"Heading": _}} if marks := _HEADING_MARKS.match(data, start):
                 yield start, marks.end(), ""
-            case {"Start": "Emphasis" | "Strong" as tag} if _is_starred(data, start, end):
+            case {"Start": "Emphasis" | "Strong" as tag} if _is_starred(tag, data, start, end):
                 yield start, start + _STARS[tag], ""
                 yield end - _STARS[tag], end, ""
             case {"Start": {"Link": link} | {"Image": link}}:
@@ -61,10 +63,8 @@ def _edits(source: str, data: bytes) -> Iterator[_Edit]:
             read = end
 
 
-def _is_starred(data: bytes, start: int, end: int) -> bool:
-    """Neither "2*3*4" nor "__init__.py" is markup."""
-    inside_a_word = data[start - 1 : start].isalnum() and data[end : end + 1].isalnum()
-    return data.startswith(b"*", start) and not inside_a_word
+def _is_starred(tag: str, data: bytes, start: int, end: int) -> bool:
+    return data.startswith(b"*", start) and not literal_mark(tag, data, start, end)
 
 
 def _between_rules(code: str) -> str:

@@ -4,17 +4,10 @@ import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator
-from yarl import URL
 
+from bot.channel.network import whole_address
 
-def _whole_address(text: str) -> str:
-    url = URL(text)
-    if url.scheme not in ("http", "https") or not url.host:
-        raise ValueError("give a whole address, starting with https://")
-    return text.rstrip("/")
-
-
-ApiUrl = Annotated[str, AfterValidator(_whole_address)]
+ApiUrl = Annotated[str, AfterValidator(lambda text: whole_address(text).rstrip("/"))]
 
 
 class CallbackSettings(BaseModel):

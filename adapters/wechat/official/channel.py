@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel
 
 from adapters.wechat.callbacks.api import Account, Api, Json, recipient
-from adapters.wechat.callbacks.channel import CallbackChannel, checked, content_of
+from adapters.wechat.callbacks.channel import CallbackChannel, checked
 from adapters.wechat.callbacks.envelope import Fields
 from adapters.wechat.callbacks.errors import NOT_GRANTED, Declined
 from adapters.wechat.callbacks.messages import read
@@ -21,6 +21,7 @@ from adapters.wechat.official.menus import Menus, as_link
 from adapters.wechat.official.passive import NO_REPLY, PassiveReplies
 from adapters.wechat.official.settings import OfficialSettings
 from bot.channel import Allowance, File, Held, Host, Incoming, Limits, Outgoing, Rate, Receipt
+from bot.channel.files import content_of
 
 PATH = "/wechat-official/webhook"
 

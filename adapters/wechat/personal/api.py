@@ -11,8 +11,8 @@ from yarl import URL
 from adapters.wechat.personal import wire
 from adapters.wechat.personal.settings import PersonalSettings
 from bot.channel import ChannelError, Refused, TryAgain
+from bot.channel.network import NETWORK_ERRORS, cannot_reach, cause_of, repeatable
 
-NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError)
 SCAN_AGAIN = "the login has ended; scan again with /wechat login"
 _BUSY, _BAD_ARGUMENT, _STALE_TOKEN = -1, -3, -14
 
@@ -91,11 +91,8 @@ class Api:
 
 
 def unreachable(url: URL, error: Exception) -> TryAgain:
-    # Not the error's own text, which may hold the whole address and the keys in it.
-    if isinstance(error, TimeoutError):
-        return NoAnswer(f"{url.host} gave no answer in time.")
-    cause = getattr(error, "strerror", None) or type(error).__name__
-    return TryAgain(f"Cannot reach {url.host}: {cause}")
+    kind = NoAnswer if isinstance(error, TimeoutError) else TryAgain
+    return kind(cannot_reach(str(url.host), "wechat", cause_of(error)))
 
 
 def _checked(url: URL, payload: bytes) -> dict[str, Any]:
@@ -111,5 +108,5 @@ def _checked(url: URL, payload: bytes) -> dict[str, Any]:
     if _STALE_TOKEN in codes:
         raise Stale(SCAN_AGAIN)
     kind = TryAgain if code == _BUSY else Refused if code == _BAD_ARGUMENT else Declined
-    detail = " ".join(f"{code} {answer.get('errmsg', '')}".split())[:200]
+    detail = repeatable(f"{code} {answer.get('errmsg', '')}")
     raise kind(f"WeChat refused the request ({detail}).")

@@ -5,17 +5,18 @@ import base64
 import hashlib
 import secrets
 from collections.abc import AsyncIterator
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import aiohttp
 import msgspec
 from yarl import URL
 
 from adapters.wechat.personal import wire
-from adapters.wechat.personal.api import NETWORK_ERRORS, Api, unreachable
+from adapters.wechat.personal.api import Api, unreachable
 from adapters.wechat.personal.settings import PersonalSettings
 from bot.channel import File, Refused, TryAgain
+from bot.channel.files import CHUNK, chunks_of, opened
+from bot.channel.network import NETWORK_ERRORS, TRANSFER_SECONDS, transfer_timeout
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers import Cipher, modes
@@ -25,9 +26,7 @@ MAX_BYTES = 100 * 2**20
 _MAX_IMAGE_BYTES = 10 * 2**20
 _IMAGE_MAGIC = (b"\x89PNG\r\n", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
 _UPLOAD_IMAGE, _UPLOAD_FILE = 1, 3  # not the numbers of the items
-_CHUNK = 2**18
 _TRIES = 3
-_TRANSFER_SECONDS = 600
 _DAMAGED = "WeChat handed over a damaged copy. Change the file a little, or zip it, and resend it."
 
 
@@ -56,8 +55,10 @@ async def download(
 
 async def upload(api: Api, user: str, file: File) -> dict[str, Any]:
     """Gives the item that shows the file."""
-    path = Path(file.path)
-    size, md5, is_image = await asyncio.to_thread(_examine, path)
+    async with opened(file) as (source, size):
+        if not 0 < size <= MAX_BYTES:
+            raise Refused(f"WeChat takes no file that is empty or over {MAX_BYTES // 2**20} MB.")
+        md5, is_image = await asyncio.to_thread(_examine, source, size)
     key, file_key, padded_size = (
         secrets.token_bytes(16),
         secrets.token_hex(16),
@@ -77,7 +78,7 @@ async def upload(api: Api, user: str, file: File) -> dict[str, Any]:
     whole, parameter = str(place.get("upload_full_url", "")), str(place.get("upload_param", ""))
     url = _address(api.settings, whole, "upload", parameter, filekey=file_key)
     media = {
-        "encrypt_query_param": await _put(api, url, path, key, padded_size),
+        "encrypt_query_param": await _put(api, url, file, key, padded_size),
         "aes_key": base64.b64encode(key.hex().encode()).decode(),  # of the hex, or it shows grey
         "encrypt_type": 1,
     }
@@ -112,13 +113,13 @@ def _cipher(key: bytes) -> "tuple[Cipher[modes.ECB], PKCS7]":
 
 
 async def _fetch(http: aiohttp.ClientSession, url: URL, patience: float) -> AsyncIterator[bytes]:
-    timeout = aiohttp.ClientTimeout(_TRANSFER_SECONDS, connect=patience, sock_read=patience)
+    timeout = transfer_timeout(patience)
     try:
         async with http.get(url, timeout=timeout, allow_redirects=False) as response:
             if response.status != 200:
                 kind = TryAgain if response.status >= 500 or response.status == 429 else Refused
                 raise kind(f"WeChat's file server answered with HTTP {response.status}.")
-            async for chunk in response.content.iter_chunked(_CHUNK):
+            async for chunk in response.content.iter_chunked(CHUNK):
                 yield chunk
     except NETWORK_ERRORS as error:
         raise unreachable(url, error) from None
@@ -132,39 +133,34 @@ async def _decrypted(chunks: AsyncIterator[bytes], key: bytes) -> AsyncIterator[
     yield unpadder.update(decryptor.finalize()) + unpadder.finalize()
 
 
-async def _encrypted(path: Path, key: bytes) -> AsyncIterator[bytes]:
+async def _encrypted(file: File, key: bytes) -> AsyncIterator[bytes]:
     cipher, padding = _cipher(key)
     encryptor, padder = cipher.encryptor(), padding.padder()
-    with await asyncio.to_thread(path.open, "rb") as source:
-        while chunk := await asyncio.to_thread(source.read, _CHUNK):
+    async with opened(file) as (source, _):
+        async for chunk in chunks_of(source):
             yield encryptor.update(padder.update(chunk))
     yield encryptor.update(padder.finalize()) + encryptor.finalize()
 
 
-def _examine(path: Path) -> tuple[int, str, bool]:
-    """The size, the MD5, and whether WeChat can show it as a picture."""
-    try:
-        size = path.stat().st_size
-        if not 0 < size <= MAX_BYTES:
-            raise Refused(f"WeChat takes no file that is empty or over {MAX_BYTES // 2**20} MB.")
-        with path.open("rb") as source:
-            is_image = size <= _MAX_IMAGE_BYTES and source.read(6).startswith(_IMAGE_MAGIC)
-            source.seek(0)
-            digest = hashlib.file_digest(source, lambda: hashlib.md5(usedforsecurity=False))
-    except OSError as error:
-        raise Refused(f"Its copy cannot be read: {error.strerror}") from None
-    return size, digest.hexdigest(), is_image
+def _examine(source: IO[bytes], size: int) -> tuple[str, bool]:
+    """The MD5, and whether WeChat can show it as a picture."""
+    start = source.read(CHUNK)
+    is_image = size <= _MAX_IMAGE_BYTES and start.startswith(_IMAGE_MAGIC)
+    digest = hashlib.md5(start, usedforsecurity=False)
+    while chunk := source.read(CHUNK):
+        digest.update(chunk)
+    return digest.hexdigest(), is_image
 
 
-async def _put(api: Api, url: URL, path: Path, key: bytes, size: int) -> str:
+async def _put(api: Api, url: URL, file: File, key: bytes, size: int) -> str:
     for attempt in range(_TRIES):
         await asyncio.sleep(attempt * api.settings.retry_seconds)
         try:
             async with api.http.post(
                 url,
-                data=_encrypted(path, key),
+                data=_encrypted(file, key),
                 headers={"Content-Type": "application/octet-stream", "Content-Length": str(size)},
-                timeout=aiohttp.ClientTimeout(_TRANSFER_SECONDS, connect=api.settings.timeout),
+                timeout=aiohttp.ClientTimeout(TRANSFER_SECONDS, connect=api.settings.timeout),
                 allow_redirects=False,
             ) as response:
                 status, parameter = response.status, response.headers.get("x-encrypted-param")

@@ -1,9 +1,8 @@
 """The `wechat` section of the settings."""
 
-from fnmatch import fnmatchcase
-
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from yarl import URL
+
+from bot.channel.network import is_within, whole_address
 
 
 class PersonalSettings(BaseModel):
@@ -47,22 +46,9 @@ class PersonalSettings(BaseModel):
     @field_validator("api_url", "cdn_url")
     @classmethod
     def _check_url(cls, text: str) -> str:
-        url = URL(text := text.strip())
-        if not (url.scheme in ("http", "https") and url.host):
-            raise ValueError("give a whole address, starting with https://")
-        return text.rstrip("/")
+        return whole_address(text).rstrip("/")
 
     def allows(self, address: str) -> bool:
         """Whether the bot may call an address that came from the server."""
-        try:
-            url = URL(address)
-            origin = url.origin()
-        except ValueError:
-            return False
-        entries = [self.api_url, self.cdn_url, *self.allowed_hosts.replace(",", " ").split()]
-        return url.user is None and any(
-            origin == URL(entry).origin()
-            if "://" in entry
-            else url.scheme == "https" and fnmatchcase(url.host or "", entry.lower())
-            for entry in entries
-        )
+        others = self.allowed_hosts.replace(",", " ").split()
+        return is_within(address, [self.api_url, self.cdn_url, *others])

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel
 
 from adapters.wechat.callbacks.api import Account, Api, Json, recipient
-from adapters.wechat.callbacks.channel import CallbackChannel, checked, content_of
+from adapters.wechat.callbacks.channel import CallbackChannel, checked
 from adapters.wechat.callbacks.envelope import Fields
 from adapters.wechat.callbacks.errors import Declined
 from adapters.wechat.callbacks.messages import read
@@ -17,6 +17,7 @@ from adapters.wechat.callbacks.text import MAX_BYTES, render, well_formed
 from adapters.wechat.callbacks.webhook import Callback
 from adapters.wechat.wecom.settings import WeComSettings
 from bot.channel import File, Host, Incoming, Limits, Outgoing, Press, Rate, Receipt, Refused
+from bot.channel.files import content_of
 
 log = logging.getLogger(__name__)
 

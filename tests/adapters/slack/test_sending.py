@@ -49,11 +49,11 @@ async def test_a_user_id_is_a_chat(channel, slack, ana):
     [
         ("# Plan\nDo **this**\n\n- a\n  - b\n- [x] c", "Plan\n\nDo this\n\n• a\n    • b\n• ☑ c"),
         ("3. a\n4. b\n\n> said\n\nend", "3. a\n4. b\nsaid\nend"),
-        ("2*3*4, __init__.py, 5~10 or 20~30, List<int>", None),
+        ("2*3*4, 2**3**4, __init__.py, 5~10 or 20~30, List<int>", None),
         ("[notes](/workspace/a.md) &lt;", "notes (/workspace/a.md) <"),
         ("see\n\n[1]: https://a.example", "see\n[1]: https://a.example"),
         ("|a|b|\n|-|-|\n|1|2|3|", None),
-        ("half \ud83d", "half ?"),
+        ("half \ud83d", "half \ufffd"),
         (">" * 500 + " deep", None),
     ],
 )

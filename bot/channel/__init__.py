@@ -1,6 +1,7 @@
 """All that an adapter sees of the bot.
 
 An adapter translates and delivers. Splitting, pacing, retries and access are the bot's work.
+What several adapters need is in the submodules: `text`, `markdown`, `files` and `network`.
 """
 
 from __future__ import annotations
