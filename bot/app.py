@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from datetime import tzinfo
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from aiohttp import ClientSession
@@ -34,7 +35,7 @@ from bot.hooks import Hooks
 from bot.media import copies
 from bot.roles.link import Wiring
 from bot.roles.roles import Roles
-from bot.schedule.scheduler import Scheduler
+from bot.schedule.standby import Standby
 from bot.secrets import Secrets
 from bot.settings import Settings
 from bot.settings.channels import installed_channels
@@ -45,6 +46,9 @@ from bot.tasks import Tasks
 from bot.tools.registry import Registry
 from bot.web.server import serving
 from sandbox.manager import Sandboxes
+
+if TYPE_CHECKING:
+    from bot.schedule.scheduler import Scheduler
 
 Clock = Callable[[], float]  # Unix seconds, as schedules and turns see them
 
@@ -94,7 +98,11 @@ class App:
         self.lanes = Lanes(self)
         outbox.on_buttons_shown = self.lanes.wake_parked
         self.inbox = Inbox(database, Router(self).put)
-        self.scheduler = Scheduler(self)
+        self.standby = Standby(self)
+
+    @property
+    def scheduler(self) -> "Scheduler":
+        return self.standby.scheduler()
 
     def zone_of(self, person: Person) -> tzinfo:
         return ZoneInfo(person.timezone) if person.timezone else self.settings.zone
@@ -130,13 +138,13 @@ class App:
     async def start(self) -> None:
         await self.roles.recover()
         await self.casting.recover()
-        await self.scheduler.book.recover()
+        await self.standby.recover()
         claim = await self.door.claim_code() if self.channels.keys() != {"terminal"} else None
         await self.outbox.tidy_spool()
         for connection in self.channels.values():
             await connection.start()
         self.tasks.spawn(self.lanes.keep_expiring())
-        self.tasks.spawn(self.scheduler.keep_firing())
+        self.tasks.spawn(self.standby.keep_firing())
         self.tasks.spawn(self.casting.check_files())
         self.notices += await self.roles.connect()
         sandbox = await self.registry.sandbox_status()

@@ -126,7 +126,7 @@ class Router:
 
     async def _message(self, visit: Visit, session: Session) -> None:
         app, item = self._app, visit.item
-        app.scheduler.turns.interrupt(visit.person)
+        app.standby.heard_from(visit.person)
         conversation = await app.sessions.current(session, item.message.thread)
         if item.joins:
             conversation = conversation._replace(id=item.joins)

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,12 +11,14 @@ from bot.chat.sessions import Session
 from bot.chat.visit import Visit
 from bot.commands import (
     admin,
+    confirmations,
     conversation,
     history,
     hosts,
     identity,
     models,
     personas,
+    schedules,
     status,
     usage,
     users,
@@ -26,6 +27,7 @@ from bot.commands import (
 )
 from bot.commands.context import Context, Refusal
 from bot.language import tr
+from bot.store.database import Transaction
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -75,6 +77,13 @@ COMMANDS = {
         Command("get PATH", "Get one of your files", workspace.get),
         Command("undo", "Take back the last turn's changes to your files", workspace.undo),
         Command("hosts", "List or revoke the hosts that your sandbox may reach", hosts.manage),
+        Command("schedule", "Add, list or change reminders and timed tasks", schedules.manage),
+        Command("remind WHEN | TEXT", "Set a reminder", schedules.remind),
+        Command("brief [WHEN|off]", "Get your brief, now or every day", schedules.brief),
+        Command("goal [TEXT]", "Set a goal, with a plan and check-ins", schedules.manage_goals),
+        Command("nudge [WHEN|off]", "Let me help you keep in touch", schedules.nudge),
+        Command("heartbeat [INTERVAL|off]", "Let me work on your goals", schedules.heartbeat),
+        Command("timezone [CITY]", "Show or set your time zone", schedules.choose_zone),
         Command("personas", "List the personas", personas.show_all),
         Command("persona [NAME]", "Show, switch or manage the persona", personas.manage),
         Command(
@@ -97,8 +106,8 @@ COMMANDS = {
     )
 }
 
-ALIASES = {"sessions": "conversations"}
-CONFIRM_SECONDS = 600
+ALIASES = {"schedules": "schedule", "goals": "goal", "sessions": "conversations"}
+TAKE_FILES = {"knowledge", "memory", "persona", "save", "sh"}
 
 # A path such as /etc/hosts is a message, not a command.
 _COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
@@ -113,34 +122,43 @@ def parse(text: str) -> tuple[str, str] | None:
     return (match[1].lower(), (match[2] or "").strip()) if match else None
 
 
-async def run(
-    app: "App", visit: Visit, session: Session, name: str, argument: str, confirmed: bool = False
-) -> None:
-    transaction = app.database.transaction()
-    context = Context(
-        visit.item, visit.person, app.outbox, transaction, app, session, argument, confirmed
-    )
+async def run(app: "App", visit: Visit, session: Session, name: str, argument: str) -> None:
     try:
-        await _permitted(name, context).run(context)
+        await _run(app, visit, session, name, argument, app.database.transaction())
     except Refusal as refusal:
         await visit.reply(str(refusal))
 
 
-async def answer_confirmation(app: "App", visit: Visit, choice: str, subject: str) -> None:
-    """A press on the buttons of `Context.confirm`. It can only do what the presser could type."""
-    match = re.fullmatch(r"([a-z]+):([0-9]+):([0-9]+)", subject)
-    if not match or int(match[2]) != visit.person.id:
+async def answer_confirmation(app: "App", visit: Visit, choice: str, key: str) -> None:
+    """A press on the buttons of `Context.confirm`."""
+    waiting = await confirmations.find(app.database, key)
+    session = await app.sessions.find(visit.person, visit.item.address)
+    if waiting is None:
+        await visit.refuse_press(tr("This has expired, or has been answered already."))
+    elif session is None or session.id != waiting.session:
         await visit.refuse_press(tr("This button is not for you."))
-    elif time.time() - int(match[3]) > CONFIRM_SECONDS:
-        await visit.refuse_press(tr("This request has expired. Please ask again."))
     elif choice == "yes":
-        session = await app.sessions.open(visit.person, visit.item.address)
-        await run(app, visit, session, match[1], "", confirmed=True)
+        transaction = app.database.transaction()
+        confirmations.spend(transaction, key)
+        try:
+            await _run(app, visit, session, waiting.command, waiting.argument, transaction)
+        except Refusal as refusal:
+            await visit.refuse_press(str(refusal))
     else:
+        confirmations.spend(visit.transaction, key)
         await visit.settle_prompt("", tr("❌ Nothing was changed."))
 
 
+async def _run(
+    app: "App", visit: Visit, session: Session, name: str, argument: str, transaction: Transaction
+) -> None:
+    context = Context(visit.item, visit.person, app.outbox, transaction, app, session, argument)
+    await _permitted(name, context).run(context)
+
+
 def _permitted(name: str, context: Context) -> Command:
+    if context.item.message.attachments and name not in TAKE_FILES:
+        raise Refusal(tr("/{name} takes no file, so I did nothing. Send them apart.", name=name))
     command = COMMANDS.get(ALIASES.get(name, name))
     if command is None:
         (guess,) = difflib.get_close_matches(name, COMMANDS, n=1) or ["help"]

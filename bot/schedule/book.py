@@ -70,7 +70,6 @@ class Schedule(Struct, frozen=True):
 _DUE = SCHEDULE.c.next_due
 _EXISTS = SCHEDULE.c.state != State.REMOVED.value
 _ADD = Statement(insert_new(SCHEDULE), must_match=True)
-_LAST = Statement(select(func.max(SCHEDULE.c.id)))
 _BY_ID = Statement(select(SCHEDULE).where(SCHEDULE.c.id == bindparam("id"), _EXISTS))
 _OF_PERSON = Statement(select(SCHEDULE).where(SCHEDULE.c.person == bindparam("person"), _EXISTS))
 _DUE_IDS = Statement(select(SCHEDULE.c.id).where(bindparam("now") >= _DUE).order_by(_DUE))
@@ -94,10 +93,6 @@ class Book:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.last_number = 0
-
-    async def recover(self) -> None:
-        ((last,),) = await self._database.fetch(_LAST())
-        self.last_number = last or 0
 
     async def get(self, number: int) -> Schedule | None:
         row = await self._database.fetch_one(_BY_ID(id=number))

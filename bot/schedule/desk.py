@@ -78,8 +78,17 @@ class Desk:
             lines.append(tr("… and {n} more", n=more))
         return "\n".join([*lines, tr("Times are in {zone}.", zone=self.zone)])
 
+    def card(self, heading: str, schedule: Schedule) -> str:
+        return wording.card(heading, schedule, self.zone)
+
+    async def goals(self) -> list[str]:
+        return [await self.app.scheduler.goals.shown(g) for g in await self.current(Kind.GOAL)]
+
     async def history(self, schedule: Schedule) -> str:
         runs = await self.app.scheduler.runs.newest(schedule, RUNS_SHOWN)
+        unfinished = await self.app.scheduler.runs.open_of(schedule)
+        if unfinished and unfinished not in runs:  # behind all the times that it made skip
+            runs.append(unfinished)
         return wording.history(schedule, runs, self.zone)
 
     async def draft(self, wish: Wish, rule: Rule | None = None) -> Schedule:
@@ -92,7 +101,7 @@ class Desk:
         return self.app.scheduler.book.add(self.transaction, draft)
 
     def added(self, schedule: Schedule) -> str:
-        return wording.card(tr("Scheduled as #{n}.", n=schedule.id), schedule, self.zone)
+        return self.card(tr("Scheduled as #{n}.", n=schedule.id), schedule)
 
     async def draft_edit(self, schedule: Schedule, wish: Wish) -> Schedule:
         await self.check_right()
@@ -107,7 +116,7 @@ class Desk:
         self.app.scheduler.book.set_plan(self.transaction, edited)
         if edited.next_due != schedule.next_due:  # otherwise a firing meanwhile would be undone
             self.set_state(edited)
-        return wording.card(tr("#{n} is changed.", n=edited.id), edited, self.zone)
+        return self.card(tr("#{n} is changed.", n=edited.id), edited)
 
     def pause(self, schedule: Schedule) -> str:
         if schedule.state is State.DONE:
@@ -129,7 +138,7 @@ class Desk:
     async def resume(self, schedule: Schedule) -> str:
         resumed = await self.draft_resume(schedule)
         self.set_state(resumed)
-        return wording.card(tr("#{n} is on again.", n=resumed.id), resumed, self.zone)
+        return self.card(tr("#{n} is on again.", n=resumed.id), resumed)
 
     async def run(self, schedule: Schedule) -> str:
         """Now, besides its own times."""

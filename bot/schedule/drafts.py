@@ -13,6 +13,8 @@ from bot.schedule.book import Kind, Plan, Schedule, State
 from bot.schedule.errors import ScheduleError
 from bot.schedule.outcomes import home_on
 from bot.schedule.rules import Every, Once, Quiet, Rule
+from bot.schedule.words.grammar import read_when
+from bot.schedule.words.hours import read_quiet
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -82,8 +84,6 @@ class Drafter:
         return replace(schedule, state=State.ACTIVE, next_due=due)
 
     def _rule(self, written: str, kind: Kind, *, repeating: bool = False) -> Rule:
-        from bot.schedule.words.grammar import read_when
-
         repeating |= kind not in (Kind.REMINDER, Kind.TASK)
         now = datetime.fromtimestamp(self.asked_at, self.app.zone_of(self.session.person))
         rule = read_when(written, now, repeating=repeating)
@@ -165,6 +165,4 @@ class Drafter:
 
 
 def _quiet(written: str) -> Quiet | None:
-    from bot.schedule.words.hours import read_quiet
-
     return None if written.lower() in NONE else read_quiet(written)

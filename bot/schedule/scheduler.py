@@ -49,8 +49,6 @@ class Scheduler:
         self._woken.set()
 
     async def keep_firing(self) -> None:
-        if not self.book.last_number:
-            await self._woken.wait()
         checks = backoff(FIRST_DELIVERY_CHECK, LONGEST_SLEEP)
         while True:
             if self._woken.is_set():
@@ -98,8 +96,6 @@ class Scheduler:
             await asyncio.gather(*map(attempt, items[start : start + AT_A_TIME]))
 
     async def _notes(self, turn: Turn, _: str) -> list[str]:
-        if not self.book.last_number:
-            return []
         return await (briefing(turn) if turn.run else unseen_posts(turn))
 
     async def _pause_all(self, transaction: Transaction, person: Person) -> None:
@@ -108,7 +104,6 @@ class Scheduler:
                 self.book.set_state(transaction, schedule.id, State.PAUSED)
 
     async def _erase_all(self, transaction: Transaction, person: Person) -> None:
-        self._app.people.set_timezone(transaction, person, None)
         for schedule in await self.book.of([person.id]):
             self._erase(transaction, schedule)
 

@@ -53,7 +53,7 @@ class RunTurns:
         elif answer:
             failure = await lost_right(app, schedule, turn.session)
         if failure:
-            run.state, run.detail = Result.FAILED, app.secrets.hide(failure)
+            run.state, run.detail = Result.FAILED, app.secrets.hide(_reworded(failure, turn))
         elif not answer:
             run.state = Result.STOPPED
         elif (note := workflows.silent_note(schedule, answer)) is not None:
@@ -87,3 +87,11 @@ class RunTurns:
             return None
         schedule = await self._app.scheduler.book.get(run.schedule)
         return (run, schedule) if schedule else None
+
+
+def _reworded(failure: str, turn: Turn) -> str:
+    """Without the advice to go on, as nobody can write in a run's conversation."""
+    if turn.history.steps >= turn.app.settings.limits.steps:
+        return tr("It stopped after {n} steps.", n=turn.history.steps)
+    first, *causes = failure.split("\n")
+    return "\n".join([tr("The model did not answer.") if "/retry" in first else first, *causes])

@@ -22,7 +22,7 @@ _STEP = r"(?is)step #?(\d{1,15})\s+(.+)"
 async def manage(desk: Desk, argument: str) -> str:
     goals = desk.app.scheduler.goals
     if argument.lower() in ("", "list", "help", "done", "undo", "drop", "step", "off"):
-        shown = [await goals.shown(goal) for goal in await desk.current(Kind.GOAL)]
+        shown = await desk.goals()
         if not shown:
             await desk.check_right()
         return "\n\n".join([*shown, _usage()])

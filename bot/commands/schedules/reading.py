@@ -15,7 +15,7 @@ _OPTION = r"(?i)[|｜]\s*(to|as|persona|fallback|quiet|kind)\s*[:：=]([^|｜\n]
 
 
 def at_desk(handle: Callable[[Desk, str], Awaitable[str]]) -> Callable[[Context], Awaitable[None]]:
-    """`handle` takes the command's argument and returns the reply, if any."""
+    """`handle` takes the command's argument and returns the reply."""
 
     @functools.wraps(handle)
     async def command(context: Context) -> None:
@@ -26,7 +26,7 @@ def at_desk(handle: Callable[[Desk, str], Awaitable[str]]) -> Callable[[Context]
             reply = await handle(desk, context.argument)
         except ScheduleError as error:
             raise Refusal(str(error)) from None
-        await (context.reply(reply) if reply else context.end())
+        await context.reply(reply)
 
     return command
 

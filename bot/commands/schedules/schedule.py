@@ -4,7 +4,6 @@ import re
 
 from bot.commands.schedules.reading import at_desk, first_word, read_wish
 from bot.language import tr
-from bot.schedule import wording
 from bot.schedule.book import Kind
 from bot.schedule.desk import Desk
 from bot.schedule.drafts import CHANNELS_WITH_TOPICS, Wish
@@ -28,7 +27,7 @@ async def manage(desk: Desk, argument: str) -> str:
             return await desk.listing()
         case "show":
             schedule = await desk.find(rest)
-            return wording.card(f"#{schedule.id}", schedule, desk.zone)
+            return desk.card(f"#{schedule.id}", schedule)
         case "edit":
             number, changes = first_word(rest)
             return await desk.edit(await desk.find(number), _read_text(desk, read_wish(changes)))

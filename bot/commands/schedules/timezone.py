@@ -9,12 +9,11 @@ from bot.schedule.book import State
 from bot.schedule.desk import Desk
 from bot.schedule.rules import Cron, EveryDays
 from bot.schedule.workflows import visible
+from bot.schedule.zones import find_zone
 
 
 @at_desk
 async def choose(desk: Desk, argument: str) -> str:
-    from bot.schedule.zones import find_zone
-
     app, person, now = desk.app, desk.session.person, desk.app.clock()
     if not argument:
         return tr(

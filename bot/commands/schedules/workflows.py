@@ -2,7 +2,6 @@
 
 from bot.commands.schedules.reading import at_desk, read_wish
 from bot.language import tr
-from bot.schedule import wording
 from bot.schedule.book import Kind, Schedule, State
 from bot.schedule.desk import Desk
 from bot.schedule.drafts import NONE, Wish
@@ -16,8 +15,7 @@ async def brief(desk: Desk, argument: str) -> str:
     if argument.lower() not in ("", "now"):
         return await _set(desk, Kind.BRIEF, read_wish(argument))
     if standing := await _standing(desk, Kind.BRIEF, Wish()):
-        await desk.run(standing)
-        return ""
+        return await desk.run(standing)
     desk.add(await desk.draft(Wish(tr("now"), kind=Kind.BRIEF), Once(desk.app.clock())))
     return tr("Here it comes. To get one every morning: /brief weekdays 8:00")
 
@@ -52,7 +50,7 @@ async def _status(desk: Desk, kind: Kind, usage: str) -> str:
     schedules = await desk.current(kind)
     if not schedules:
         await desk.check_right()
-    return "\n\n".join([*(wording.card(f"#{s.id}", s, desk.zone) for s in schedules), usage])
+    return "\n\n".join([*(desk.card(f"#{s.id}", s) for s in schedules), usage])
 
 
 async def _standing(desk: Desk, kind: Kind, wish: Wish) -> Schedule | None:

@@ -58,9 +58,9 @@ def _words(phrase: Phrase, now: datetime, repeating: bool) -> Rule:
             )
         phrase.rest = f"every {phrase.rest}"
     if unit := phrase.take(r"every (second|minute|hour|day|week)"):
-        return _interval(phrase, _SECONDS[unit[1][0]], now, from_now=repeating)
+        return _interval(phrase, f"1{unit[1][0]}", now, from_now=repeating)
     if span := phrase.take(rf"every ({_SPAN})"):
-        return _interval(phrase, _seconds(span[1]), now, from_now=True)
+        return _interval(phrase, span[1], now, from_now=True)
     if span := phrase.take(rf"in ({_SPAN})"):
         return _later(phrase, span[1], now)
     every = phrase.take(r"every(?: (month|year))?")
@@ -79,7 +79,13 @@ def _seconds(span: str) -> int:
     return seconds
 
 
-def _interval(phrase: Phrase, seconds: int, now: datetime, from_now: bool) -> Rule:
+def _is_in_days(span: str) -> bool:
+    """Days keep the time on the wall across a clock change. 24 hours do not."""
+    return _seconds(span) % DAY == 0 and not re.search(r"\d ?[smh]", span)
+
+
+def _interval(phrase: Phrase, span: str, now: datetime, from_now: bool) -> Rule:
+    seconds = _seconds(span)
     if seconds < SHORTEST_INTERVAL:
         raise ScheduleError(tr("The shortest interval is {n} seconds.", n=SHORTEST_INTERVAL))
     count, remainder = divmod(seconds, DAY)
@@ -87,7 +93,7 @@ def _interval(phrase: Phrase, seconds: int, now: datetime, from_now: bool) -> Ru
     if not (days or times) and (remainder or from_now):
         if "_" in phrase.rest.replace("_", "", 1):  # "every day, morning" names no time
             raise _what_time()
-        if remainder:
+        if not _is_in_days(span):
             return Every(seconds, now.timestamp() // 1)
         wall = now.replace(tzinfo=None, microsecond=0, fold=0)
         return EveryDays(count, (wall + timedelta(count),))
@@ -134,7 +140,7 @@ def _later(phrase: Phrase, span: str, now: datetime) -> Once:
     has_more = phrase.rest != "_"
     times = take_times(phrase)
     if not has_more:
-        if count and not remainder and "h" not in span:  # the same time on the wall
+        if _is_in_days(span):
             return Once((now + timedelta(count)).timestamp())
         return Once(now.timestamp() + seconds)
     if remainder:
