@@ -3,11 +3,16 @@
 import os
 import sys
 
-# PTB imports httpx, which loads its own command line, with rich and pygments if they are
-# installed. That is a third of PTB's import time, and httpx does without when it is missing.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 os.environ["PTB_TIMEDELTA"] = "1"  # or PTB warns about every flood wait
 
-from adapters.telegram.channel import TelegramChannel  # noqa: E402
+# PTB loads httpx's command line, and cryptography for Telegram Passport, if they are installed.
+# That is half of its import time and memory, and it does without them when they are missing.
+_unused = {"httpx._main", "cryptography.hazmat.backends"} - sys.modules.keys()
+sys.modules.update(dict.fromkeys(_unused))  # type: ignore[arg-type]
+try:
+    from adapters.telegram.channel import TelegramChannel
+finally:
+    for _name in _unused:
+        del sys.modules[_name]
 
 __all__ = ["TelegramChannel"]
