@@ -36,6 +36,9 @@ MEANINGS = {
     "Mon 01-14 09:00": "next monday 9am; monday 9am; 14/01 9am; 1/14/2030 9am; 14.01.2030 9:00",
     "Fri 01-18 09:00": "friday next week 9am; 下周五上午9点; 下个星期五早上9点",
     "Wed 01-16 10:00": "in a week; in 7 days; 一周后; next wednesday 10am",
+    "Wed 01-09 10:25": "in twenty-five minutes; twenty five minutes from now; 二十五分钟后",
+    "Sat 02-09 10:00": "in a month; in 1 month at 10am; 一个月后",
+    "Wed 01-09 12:00, Wed 01-09 18:00, Thu 01-10 12:00": "daily at noon and 6pm",
     "Tue 02-05 09:00": "the 5th at 9am; 下个月5号上午9点",
     "Wed 01-09 10:01, Wed 01-09 10:02, Wed 01-09 10:03": "every minute; every 60s; * * * * *; "
     "每分钟",
@@ -87,7 +90,8 @@ QUESTIONS = {
     "never comes": "0 0 30 2 *",
     "an interval": "*/90 * * * *",
     "does not fit": "60 * * * *; 0 9 * * 8; 0 9 * * mon#1; 0 9 ? * 1; */0 * * * *; 0 9-5 * * *",
-    "Which one": "mon and tue 9am; 11am and 3pm",
+    "Which one": "周末上午10点; mon and tue 9am; 11am and 3pm",
+    "of their own": "every monday 9am and friday 5pm; weekdays 8am and weekends 10am",
     "which weekday": "every week at 9am",
     "within 100 years": "in 999999999 weeks; 9999-01-01 00:00",
     "When is": "soon; yesterday 3pm; 3pm EST; 0 0 9 * * *; every 2 hours on weekdays; 回头; "

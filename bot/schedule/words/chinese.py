@@ -49,6 +49,8 @@ _Rewrite = tuple[str, str | Callable[[re.Match[str]], str]]
 _REWRITES: tuple[_Rewrite, ...] = (
     (rf"每?个?(?:工作日|平日)|每?个?{_WEEK}内", " weekdays "),
     (r"每个?(?:周末|双休日)", " weekends "),
+    (r"[这本]?个?周末", " weekend "),
+    (r"每个?周[一1]次", " every 1 weeks "),
     (
         rf"每(?:隔|两个?|2个?)(?={_WEEK}的?{_WEEK}?{_DAY})(?:{_WEEK}的?(?={_WEEK}))?",
         " every other ",

@@ -69,8 +69,8 @@ class Days:
         if months_ahead is None:
             (day,) = self.of_month
             months_ahead = int(day != LAST_DAY and int(day) < today.day)
-        years, month = divmod(today.month - 1 + months_ahead, 12)
-        return self._in(today.year + years, month + 1)
+        later = months_later(today, months_ahead)
+        return self._in(later.year, later.month)
 
     def _in(self, year: int, month: int) -> date:
         (day,) = self.of_month
@@ -79,6 +79,11 @@ class Days:
             return date(year, month, last if day == LAST_DAY else int(day))
         except ValueError:
             raise _no_such_date() from None
+
+
+def months_later(today: date, months: int) -> date:
+    year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
+    return date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def coming(weekday: int, today: date) -> date:

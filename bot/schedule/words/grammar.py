@@ -7,7 +7,7 @@ from bot.language import tr
 from bot.schedule.cron import DAY, MACROS
 from bot.schedule.errors import ScheduleError
 from bot.schedule.rules import Cron, Every, EveryDays, Once, Rule, at_minute, clock_face
-from bot.schedule.words.days import Days, coming, either, in_week
+from bot.schedule.words.days import Days, coming, either, in_week, months_later
 from bot.schedule.words.hours import take_times
 from bot.schedule.words.phrase import Phrase, tidied
 
@@ -63,6 +63,10 @@ def _words(phrase: Phrase, now: datetime, repeating: bool) -> Rule:
         return _interval(phrase, span[1], now, from_now=True)
     if span := phrase.take(rf"in ({_SPAN})"):
         return _later(phrase, span[1], now)
+    if months := phrase.take(r"in (\d{1,3}) months?"):
+        day = months_later(now.date(), int(months[1]))
+        times = [now.hour * 60 + now.minute] if phrase.rest == "_" else take_times(phrase)
+        return _at(day, times, now)
     every = phrase.take(r"every(?: (month|year))?")
     phrase.take_all("every")
     days = Days.take(phrase)

@@ -25,11 +25,16 @@ _HOURS = {
 def take_times(phrase: Phrase) -> list[int]:
     """Take the dates first: any number that is left is read as an hour."""
     first = re.search(rf"\d|{_PERIOD}", phrase.rest)
+    has_days_between = re.search(r"(\d|midnight).*_.*(\d|midnight)", phrase.rest)
     periods = [match[0] for match in phrase.take_all(_PERIOD)]
     written = phrase.take_all(_TIME)
     phrase.end()
     if not written:
-        return [{"noon": 720, "midnight": 1440}[p] for p in periods if p in ("noon", "midnight")]
+        return {"noon": [720], "midnight": [1440], "night midnight": [1440]}.get(
+            " ".join(periods), []
+        )
+    if has_days_between and len(written) > 1:
+        raise ScheduleError(tr("Days with different times each need a schedule of their own."))
     is_shared = len(periods) == 1 < len(written) and first and first[0] == periods[0]
     if is_shared or not periods:
         periods = (periods or [""]) * len(written)

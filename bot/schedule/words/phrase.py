@@ -9,9 +9,13 @@ from bot.schedule.words.chinese import in_english
 
 LONGEST = 200
 
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
-_TENS = {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "forty-five": 45, "ninety": 90}
-_VALUES = {word: number for number, word in enumerate(_NUMBERS.split(), 1)} | _TENS
+_NUMBERS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+)
+_TENS = "ten twenty thirty forty fifty sixty seventy eighty ninety"
+_VALUES = {word: number for number, word in enumerate(_NUMBERS.split(), 1)}
+_VALUES |= {word: 10 * number for number, word in enumerate(_TENS.split(), 1)}
+_NUMBER = r"\b(?:[a-z]+ty[ -](?:one|two|three|four|five|six|seven|eight|nine)|[a-z]+)\b"
 _SYNONYMS = {
     r"(?<![a-z])([ap])\.m\.?": r"\1m",
     r"o['’ ]?clock": "oclock",
@@ -35,6 +39,7 @@ _SYNONYMS = {
     r"\bday after tomorrow\b": "in 2 days",
     r"\b(?:tmrw?|tomorow)\b": "tomorrow",
     r"\bmidday\b": "noon",
+    r"(?<!\d )\bnoon\b(?! (?:at )?\d)": "12pm",
     r"\b(?:work|working |business )day": "weekday",
     r"^(.*) (?:from now|later)$|^after (.*)": r"in \1\2",
 }
@@ -47,12 +52,17 @@ def tidied(written: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", written).lower().split())
 
 
+def _in_digits(match: re.Match[str]) -> str:
+    values = [_VALUES.get(word, 0) for word in re.split("[ -]", match[0])]
+    return str(sum(values)) if all(values) else match[0]
+
+
 class Phrase:
     def __init__(self, written: str) -> None:
         self.written = written.strip()
         text = tidied(written)
         text = text if text.isascii() else " ".join(in_english(text).split())
-        text = re.sub(r"[a-z]+(?:-five)?", lambda m: str(_VALUES.get(m[0], m[0])), text)
+        text = re.sub(_NUMBER, _in_digits, text)
         for pattern, replacement in _SYNONYMS.items():
             text = re.sub(pattern, replacement, text)
         self.rest = " ".join(text.split())
