@@ -3,13 +3,17 @@ BIN := .venv/bin
 SOURCE := adapters bot personas sandbox
 INSTALL := $(BIN)/python -m pip install --quiet --constraint deploy/constraints.txt --editable
 
-.PHONY: run test lint bench install
+.PHONY: run test test-live lint bench install
 
 run: install
 	@$(BIN)/greenroom
 
 test: .venv/dev-installed
 	$(BIN)/pytest --numprocesses 3 $(ARGS)
+
+# Real Ollama and Whisper. See docs/media.md for what it downloads.
+test-live: .venv/dev-installed
+	$(BIN)/pytest tests/live -o python_files='check_*.py' --capture=no --timeout=3600 -v $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
