@@ -26,6 +26,8 @@ from bot.store.ids import new_id
 FAIR_SHARE = 4096
 # A provider stops writing when the line is cut, so a crash is charged no more output than this.
 OUTPUT_AT_A_CRASH = 16_384
+# A smaller count is not indexed on disk: after a restart, a token for each byte will do for it.
+COUNT_WORTH_STORING = 4096
 
 
 class Need(NamedTuple):
@@ -131,7 +133,9 @@ class Budget:
             return
         charge.input_tokens, charge.output_tokens = usage.input_tokens, usage.output_tokens
         charge.cached_tokens, charge.estimated = usage.cached_tokens, estimated
-        charge.fingerprint = None if estimated else fingerprint
+        if fingerprint is not None:
+            self.ledger.keep_count(fingerprint, usage.input_tokens)
+            charge.fingerprint = fingerprint if usage.input_tokens >= COUNT_WORTH_STORING else None
         if hold.price:
             charge.cost = rates_at(hold.price, usage.input_tokens).cost(usage)
         if estimated:  # the service may be stopping, with no time left for a commit

@@ -1,6 +1,7 @@
 """The record of calls, and its running totals. Only totals are ever added up, so the number of
 calls slows nothing."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -13,8 +14,8 @@ from bot.store.database import Database, Transaction
 from bot.store.statements import Statement, insert_new, insert_or_add
 from bot.store.tables.models import USAGE, USAGE_TOTAL
 
-KINDS = ("person", "persona", "schedule", "model")
 TOTAL = ("total", "")
+RECENT_COUNTS = 4096
 
 Subject = tuple[str, int | str]  # as ("persona", "chef")
 
@@ -24,17 +25,17 @@ _ADD_UP = Statement(insert_or_add(USAGE_TOTAL, *_AMOUNTS))
 _COUNTED = Statement(
     select(USAGE.c.input_tokens).where(USAGE.c.fingerprint == bindparam("fingerprint")).limit(1)
 )
-_SUMS = {
-    kind: select(USAGE_TOTAL.c[kind], *(func.sum(USAGE_TOTAL.c[amount]) for amount in _AMOUNTS))
-    .where(USAGE_TOTAL.c.period == bindparam("period"))
-    .group_by(USAGE_TOTAL.c[kind])
-    for kind in KINDS
-}
-_EVERYBODYS = {kind: Statement(sums) for kind, sums in _SUMS.items()}
-_ONE_PERSONS = {
-    kind: Statement(sums.where(USAGE_TOTAL.c.person == bindparam("person")))
-    for kind, sums in _SUMS.items()
-}
+
+
+@functools.cache
+def _sums(kind: str, *, of_one_person: bool) -> Statement:
+    """Totals are kept by day, and a month's are those of the days that begin with it."""
+    columns = USAGE_TOTAL.c
+    sums = select(columns[kind], *(func.sum(columns[amount]) for amount in _AMOUNTS))
+    sums = sums.where(columns.period.between(bindparam("first"), bindparam("last")))
+    if of_one_person:
+        sums = sums.where(columns.person == bindparam("person"))
+    return Statement(sums.group_by(columns[kind]))
 
 
 class Charge(Struct, array_like=True):
@@ -98,6 +99,7 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._books: dict[str, Book] = {}
+        self._counts: dict[int, int] = {}  # by fingerprint, oldest first
 
     async def book(self, period: str) -> Book:
         """Kept in memory, where it is ahead of the database by the calls in flight."""
@@ -118,18 +120,23 @@ class Ledger:
         self, period: str, kind: str, people: Collection[int] | None = None
     ) -> dict[int | str, Tally]:
         """By person, persona, schedule or model: everybody's, or those people's."""
-        queries = (
-            [_EVERYBODYS[kind](period=period)]
-            if people is None
-            else [_ONE_PERSONS[kind](period=period, person=person) for person in people]
-        )
+        statement = _sums(kind, of_one_person=people is not None)
+        days = {"first": period, "last": f"{period}-31"}
+        queries = [statement(**days, person=one) for one in ([None] if people is None else people)]
         sums: dict[int | str, Tally] = defaultdict(Tally)
         for query in queries:
             for subject, *amounts in await self._database.fetch(query):
                 sums[subject].add(*amounts)
         return sums
 
+    def keep_count(self, fingerprint: int, tokens: int) -> None:
+        if len(self._counts) == RECENT_COUNTS:
+            del self._counts[next(iter(self._counts))]
+        self._counts[fingerprint] = tokens
+
     async def counted(self, fingerprint: int) -> int | None:
+        if tokens := self._counts.get(fingerprint):
+            return tokens
         rows = await self._database.fetch(_COUNTED(fingerprint=fingerprint))
         return rows[0][0] if rows else None
 
@@ -139,9 +146,16 @@ def record(transaction: Transaction, charge: Charge) -> None:
     row = structs.asdict(charge)
     del row["day"]
     transaction.add(_ADD(**row))
-    subjects = {kind: row[kind] for kind in KINDS}
-    amounts = {"tokens": charge.tokens, "unpriced_tokens": charge.unpriced_tokens}
-    for period in periods(charge.day):
-        transaction.add(
-            _ADD_UP(period=period, **subjects, calls=1, cost=charge.cost or 0, **amounts)
+    transaction.add(
+        _ADD_UP(
+            period=charge.day,
+            person=charge.person,
+            persona=charge.persona,
+            schedule=charge.schedule,
+            model=charge.model,
+            calls=1,
+            tokens=charge.tokens,
+            cost=charge.cost or 0,
+            unpriced_tokens=charge.unpriced_tokens,
         )
+    )

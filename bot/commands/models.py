@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-import logging
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import Callable, Coroutine
+from typing import Any
 
+from bot.agent.turn import Turn
 from bot.budget.allowance import OverBudget
 from bot.budget.spender import Spender
+from bot.chat.inbox import Item
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 from bot.models.discovery import list_models
@@ -17,8 +18,6 @@ from bot.models.providers import PROVIDERS
 from bot.roles.link import Link
 from bot.roles.settings import MEDIA_ROLES, normalised
 from bot.settings.schema import usual_key
-
-log = logging.getLogger(__name__)
 
 LONGEST_LIST = 100
 PATIENCE_SECONDS = 90  # a local server may have to load the model first
@@ -50,14 +49,14 @@ async def model(context: Context) -> None:
         context.app.roles.chains.choose(context.transaction, role, None)
         await context.reply(tr("The {role} role is back to its settings.", role=role))
     else:
-        _later(context, lambda: _switch_model(context, role, words[-1]))
+        await _order(context, lambda turn: _switch_model(context, turn, role, words[-1]))
 
 
 async def models(context: Context) -> None:
     words = _words(context, for_admins=True)
     named = context.app.roles.chains.link(words[0].lower()) if words else None
     link = named or context.app.roles.chains.serving("chat")[0]
-    _later(context, lambda: _list(context, link, words[1:] if named else words))
+    await _order(context, lambda _: _list(context, link, words[1:] if named else words))
 
 
 async def provider(context: Context) -> None:
@@ -68,7 +67,7 @@ async def provider(context: Context) -> None:
     link = context.app.roles.chains.link(normalised(words[0]))
     if link is None or len(words) > 1:
         raise Refusal(tr("Send /provider NAME, with one of those that /provider lists."))
-    _later(context, lambda: _switch(context, "chat", link))
+    await _order(context, lambda turn: _switch(context, turn, "chat", link))
 
 
 def _words(context: Context, *, for_admins: bool) -> list[str]:
@@ -87,21 +86,17 @@ def _words(context: Context, *, for_admins: bool) -> list[str]:
     return argument.split()
 
 
-def _later(context: Context, work: Callable[[], Awaitable[None]]) -> None:
-    """A provider may be slow, and this person's next command must not wait for it."""
+async def _order(context: Context, work: Callable[[Turn], Coroutine[Any, Any, str]]) -> None:
+    """A provider may be slow. `work` gives the reply."""
 
-    async def answer() -> None:
+    async def order(turn: Turn, _: Item) -> None:
         try:
-            await work()
-            return
+            text = await turn.stop.unless_pulled(work(turn))
         except (Refusal, OverBudget) as refusal:
             text = str(refusal)
-        except Exception:
-            log.exception("A command failed")
-            text = tr("Something went wrong on my side. Please try again.")
-        await replace(context, transaction=context.app.database.transaction()).reply(text)
+        await turn.finish(text)
 
-    context.app.tasks.spawn(answer())
+    await context.order(order)
 
 
 def _refusal(context: Context, link: Link, error: Exception) -> Refusal:
@@ -122,7 +117,7 @@ async def _is_listed(context: Context, link: Link, name: str) -> bool:
     return False
 
 
-async def _list(context: Context, link: Link, words: list[str]) -> None:
+async def _list(context: Context, link: Link, words: list[str]) -> str:
     try:
         names = await _names(context, link)
     except ModelError as error:
@@ -135,14 +130,14 @@ async def _list(context: Context, link: Link, words: list[str]) -> None:
         lines[LONGEST_LIST:] = [more]
     here = _server(link) == _server(context.app.roles.chains.serving("chat")[0])
     hint = tr("Switch with /model {prefix}NAME.", prefix="" if here else f"{_server(link)}/")
-    await context.reply("\n".join([*lines, hint]) if lines else tr("No such model is listed."))
+    return "\n".join([*lines, hint]) if lines else tr("No such model is listed.")
 
 
 def _server(link: Link) -> str:
     return link.reference.partition("/")[0]
 
 
-async def _switch_model(context: Context, role: str, name: str) -> None:
+async def _switch_model(context: Context, turn: Turn, role: str, name: str) -> str:
     """A name that the present server lists means that model, even if it is `openai/gpt-oss`."""
     chains = context.app.roles.chains
     present = (chains.serving(role) or chains.serving("chat"))[0]
@@ -152,10 +147,10 @@ async def _switch_model(context: Context, role: str, name: str) -> None:
         here = elsewhere
     if here is None or (role in MEDIA_ROLES and not here.settings.name):
         raise Refusal(tr("That is not a model's name. /models lists them."))
-    await _switch(context, role, here)
+    return await _switch(context, turn, role, here)
 
 
-async def _switch(context: Context, role: str, link: Link) -> None:
+async def _switch(context: Context, turn: Turn, role: str, link: Link) -> str:
     roles = context.app.roles
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -168,11 +163,11 @@ async def _switch(context: Context, role: str, link: Link) -> None:
     except (ModelError, TimeoutError) as error:
         raise _refusal(context, link, error) from None
     link.recover()
-    roles.chains.choose(context.transaction, role, link)
+    roles.chains.choose(turn.transaction, role, link)
     text = tr("The {role} model is now {model}, for everybody.", role=role, model=connected.title)
     if connected.endpoint.owner_only:
         text += " " + tr("It serves only its owner; others get the next model in the chain.")
-    await context.reply(text)
+    return text
 
 
 async def _in_use(context: Context) -> str:

@@ -7,7 +7,7 @@ from typing import Protocol
 import aiohttp
 
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import Reply, Request
+from bot.models.exchange import Meter, Reply, Request
 
 
 class Client(Protocol):
@@ -15,7 +15,9 @@ class Client(Protocol):
 
     endpoint: Endpoint
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], meter: Meter | None = None
+    ) -> Reply:
         """Make one attempt. `on_text` gets each new piece of visible text."""
 
 

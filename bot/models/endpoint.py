@@ -1,6 +1,7 @@
 """One model on one server, with all that is needed to call it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from bot.models.providers import CUSTOM, Format, Provider
 
 ANTHROPIC_VERSION = "2023-06-01"  # the one that every model and compatible server accepts
 MESSAGES_CAP = 16_384  # that format requires a limit on the reply
+SMALLEST_RESPONSES_CAP = 16
 
 
 class Signer(Protocol):
@@ -45,6 +47,15 @@ class Endpoint:
         return not self.owner_only
 
     @property
+    def smallest_cap(self) -> int:
+        return SMALLEST_RESPONSES_CAP if self.format == "responses" else 1
+
+    @property
+    def may_cut_silently(self) -> bool:
+        """Hosted providers refuse a request that is too long. Ollama answers a part of it."""
+        return self.provider.local or self.provider.id == CUSTOM.id
+
+    @cached_property
     def server(self) -> str:
         return self.provider.title if self.provider.base_url else urlsplit(self.base_url).netloc
 
@@ -52,7 +63,7 @@ class Endpoint:
     def label(self) -> str:
         return f"{self.name} ({self.server})"
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """What `Message.made_by` holds. Reasoning is of no use in another format or account."""
         account = "/login" if self.owner_only else ""

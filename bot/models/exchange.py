@@ -55,6 +55,15 @@ class Reply(Struct, frozen=True):
     cut_off: bool = False  # it ran into the output limit, so its calls must not run
 
 
+class Meter(Struct):
+    """How far an attempt got, so that one that fails can be charged too."""
+
+    is_billed: bool = False  # the provider set to work
+    characters: int = 0  # written, reasoning and arguments included
+    usage: Usage | None = None
+    is_whole: bool = True  # no part of the request had to be left out
+
+
 class ModelError(Exception):
     """Its text is one line for an admin: the cause and the fix, without secrets."""
 
@@ -67,5 +76,9 @@ class Temporary(ModelError):
         self.wait = wait
 
 
-class ContextOverflow(ModelError):
+class Refused(ModelError):
+    """This request failed. The model may well serve everybody else's."""
+
+
+class ContextOverflow(Refused):
     """The request is longer than the model can read."""

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import aiohttp
 
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import ContextOverflow, ModelError, Temporary
+from bot.models.exchange import ContextOverflow, ModelError, Refused, Temporary
 from bot.models.surrogates import mend
 
 MAX_ERROR_BYTES = 64 * 1024
@@ -38,7 +38,11 @@ class UnknownModel(ModelError):
     """The server has no such model, or the address is not its API."""
 
 
-class RefusedPart(ModelError):
+class MalformedCall(Temporary, Refused):
+    """The provider could not read the call that its own model wrote."""
+
+
+class RefusedPart(Refused):
     """The request may pass without its pictures, or without its replayed reasoning."""
 
     def __init__(self, reason: str, part: Literal["pictures", "reasoning"]) -> None:
@@ -73,6 +77,11 @@ def from_error(
     def mentions(pattern: str) -> bool:
         return bool(re.search(pattern, str(error), re.IGNORECASE))
 
+    # These two quote the conversation, whose words must not be taken for the provider's.
+    if mentions("tool_use_failed"):
+        return MalformedCall(f"{server} could not read its model's tool call ({said}).")
+    if mentions("flagged_input"):
+        return Refused(f"The content filter at {server} refused the request ({said}).")
     if endpoint.owner_only and status == HTTPStatus.UNAUTHORIZED:
         return ModelError(f"{server} rejected the sign-in. Run `greenroom login openai`.")
     if endpoint.owner_only and mentions(_PLAN_SPENT):
@@ -101,13 +110,13 @@ def from_error(
             f"{server} does not know that model or address ({said}). Check "
             "GREENROOM_MODEL__NAME, and GREENROOM_MODEL__BASE_URL, which usually ends in /v1."
         )
-    if status in (0, 408, 409, 429) or status >= 500 or mentions("tool_use_failed"):
+    if status in (0, 408, 409, 429) or status >= 500:
         return Temporary(f"{server} is busy or failing ({said}).", _seconds(retry_after))
     if status < HTTPStatus.BAD_REQUEST:
         return ModelError(f"{server} redirects ({said}). Correct GREENROOM_MODEL__BASE_URL.")
     if status == HTTPStatus.FORBIDDEN:
         return ModelError(f"{server} denied access ({said}). Check {endpoint.key_setting}.")
-    return ModelError(refused)
+    return Refused(refused)
 
 
 def from_network(endpoint: Endpoint, error: aiohttp.ClientError | TimeoutError) -> ModelError:

@@ -13,6 +13,8 @@ from bot.models.exchange import ModelError
 from bot.models.providers import CUSTOM, PROVIDERS, SEES_PICTURES, Format, Provider
 from bot.models.settings import ModelSettings, web_address
 
+OLLAMA_PORT = 11434
+
 _BEDROCK_HOST = r"https://bedrock-(?:runtime|mantle)\.([a-z0-9-]+)\.(?:amazonaws\.com|api\.aws)/"
 
 
@@ -107,6 +109,8 @@ def _variable(name: str) -> str:
 
 
 def _provider_at(base_url: str) -> Provider:
+    if urlsplit(base_url).port == OLLAMA_PORT:
+        return PROVIDERS["ollama"]
     hosted = (row for row in PROVIDERS.values() if row.key_variable)
     return next((row for row in hosted if _is_own(row, base_url)), CUSTOM)
 
@@ -196,7 +200,7 @@ def _ollama_url() -> str:
         if url.host in ("0.0.0.0", "::"):
             url = url.with_host("127.0.0.1")
         if not has_scheme and url.explicit_port is None:
-            url = url.with_port(11434)
+            url = url.with_port(OLLAMA_PORT)
         return f"{str(url.with_user(None)).rstrip('/').removesuffix('/v1')}/v1"
     except ValueError:
         raise ModelError("OLLAMA_HOST must be an address such as 127.0.0.1:11434.") from None

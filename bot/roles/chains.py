@@ -28,6 +28,7 @@ class Chains:
         self._written = settings.chains
         self._chosen: dict[str, str] = {}
         self._links: dict[str, Link] = {}
+        self._own: dict[str, list[Link]] = {}  # by role; made from the three above
         self._file = str(settings.data_dir / TOML_NAME)
         self._file_changed = self._last_change()
 
@@ -43,6 +44,7 @@ class Chains:
                 self._chosen[role] = model
             else:
                 await database.write(_FORGET(role=role))
+        self._own.clear()
 
     def choose(self, transaction: Transaction, role: str, link: Link | None) -> None:
         """None goes back to the settings."""
@@ -53,8 +55,14 @@ class Chains:
             transaction.add(_CHOOSE(role=role, model=model, basis=self._basis(role, model)))
             transaction.then(lambda: self._chosen.update({role: model}))
             transaction.then(lambda: self._links.update({model: link}))
+        transaction.then(self._own.clear)
 
     def own(self, role: str) -> list[Link]:
+        if role not in self._own:
+            self._own[role] = self._chain(role)
+        return self._own[role]
+
+    def _chain(self, role: str) -> list[Link]:
         references = self._written.get(role, ())
         if chosen := self._chosen.get(role):
             references = (chosen, *(other for other in references if other != chosen))
@@ -92,6 +100,7 @@ class Chains:
             for secret in self._settings.secrets():
                 self._wiring.secrets.add(secret)
             self._links = {name: self.link(name) or old for name, old in self._links.items()}
+            self._own.clear()
 
     def _last_change(self) -> tuple[int, int] | None:
         try:

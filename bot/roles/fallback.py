@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
@@ -29,11 +28,14 @@ def in_order(links: Sequence[Link]) -> list[Link]:
 
 
 async def first_answer(
-    links: Sequence[Link], attempt: Callable[[Link], Awaitable[T]], failed: list[Link]
+    links: Sequence[Link],
+    attempt: Callable[[Link], Awaitable[T]],
+    shorten: Callable[[], bool],
+    failed: list[Link],
 ) -> T:
-    """Adds to `failed` the models that were left to rest."""
+    """Adds to `failed` the models that were given up on."""
     due = dict.fromkeys(in_order(links), 0.0)
-    tries: Counter[Link] = Counter()
+    tries = dict.fromkeys(links, 0)
     unfit: list[OverBudget | NoModel] = []
     while due:
         now = time.monotonic()
@@ -46,19 +48,23 @@ async def first_answer(
             await asyncio.sleep(waits[link])
         try:
             answer = await attempt(link)
-        except ContextOverflow:
-            raise
         except (OverBudget, NoModel) as error:  # a cheaper model, or another, may still serve
             unfit.append(error)
             del due[link]
         except ModelError as error:
             log.info("A model failed: %s", link.explain(error))
+            if isinstance(error, ContextOverflow):
+                # The caller would cut its history for good, which a stand-in is no reason for.
+                if not any(one.is_resting or one in failed for one in links[: links.index(link)]):
+                    raise
+                if shorten():
+                    continue
             wait = _wait_after(error, link, tries[link])
             tries[link] += 1
             if wait is not None and wait <= SHORT_WAIT and tries[link] == 1 and not link.is_resting:
                 await asyncio.sleep(wait)
                 continue
-            link.rest(error)
+            link.give_up(error)
             if link not in failed:
                 failed.append(link)
             if wait is None:

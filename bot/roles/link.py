@@ -11,7 +11,7 @@ from bot.language import tr
 from bot.models.clients import Client, client_for
 from bot.models.discovery import HOW_TO_CONNECT, find_model
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import ModelError
+from bot.models.exchange import ModelError, Refused
 from bot.roles.settings import DEFAULT, PricedModel
 from bot.secrets import Secrets
 
@@ -51,7 +51,7 @@ class Link:
     settings: PricedModel
     wiring: Wiring
     connected: Connected | None = None
-    problem: str = ""
+    problem: str = ""  # the latest
     # On the monotonic clock. A resting model is tried last; before `not_before`, not at all.
     rests_until: float = 0
     not_before: float = 0
@@ -71,14 +71,15 @@ class Link:
             self.connected = Connected(endpoint, self.wiring)
         return self.connected
 
-    def rest(self, error: ModelError) -> None:
+    def give_up(self, error: ModelError) -> None:
         self.problem = self.explain(error)
-        if not self.is_resting:  # many calls may fail together
+        # Many calls may fail together, and one conversation's fault is not everybody's.
+        if not (self.is_resting or isinstance(error, Refused)):
             self.last_rest = min(2 * self.last_rest or FIRST_REST, LONGEST_REST)
             self.rests_until = max(time.monotonic() + self.last_rest, self.not_before)
 
     def recover(self) -> None:
-        self.problem, self.rests_until, self.last_rest = "", 0, 0
+        self.rests_until = self.last_rest = 0
 
     def explain(self, error: Exception) -> str:
         return self.wiring.secrets.hide(explained(error, self.reference, self.settings))

@@ -77,7 +77,7 @@ class Roles:
     ) -> Reply:
         """`on_restart` takes back all that `on_text` was given, before another try."""
         call = TextCall(self._budget, role, request, spender, on_text, on_restart)
-        return await self._serve(role, spender, call.attempt)
+        return await self._serve(role, spender, call.attempt, call.shorten)
 
     async def call(
         self,
@@ -113,7 +113,11 @@ class Roles:
         await TextCall(self._budget, role, request, spender, None, None).attempt(model, price)
 
     async def _serve(
-        self, role: str, spender: Spender, call: Callable[[Connected, Price | None], Awaitable[T]]
+        self,
+        role: str,
+        spender: Spender,
+        call: Callable[[Connected, Price | None], Awaitable[T]],
+        shorten: Callable[[], bool] = lambda: False,
     ) -> T:
         async def attempt(link: Link) -> T:
             model = await self._fit(link, role, spender.person)
@@ -125,7 +129,7 @@ class Roles:
             raise _unset(role)
         failed: list[Link] = []
         try:
-            answer = await first_answer(links, attempt, failed)
+            answer = await first_answer(links, attempt, shorten, failed)
         except AllFailed as error:
             log.warning("No model answered for the %s role: %s", role, error)
             if not spender.sees_causes:

@@ -1,6 +1,5 @@
 """The models and the roles, as the operator writes them."""
 
-import difflib
 import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Self
@@ -102,6 +101,8 @@ def fault_in_model(name: str, model: PricedModel) -> str:
 
 
 def fault_in_chain(role: str, chain: Collection[str], written: Mapping[str, PricedModel]) -> str:
+    import difflib
+
     if not NAME.fullmatch(role):
         return "name a role with letters, digits and -"
     meant = difflib.get_close_matches(role, KNOWN_ROLES, 1, 0.9)

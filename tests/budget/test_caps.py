@@ -226,7 +226,7 @@ async def test_the_warning_comes_once_and_only_to_that_person(room):
 
 async def test_a_reply_without_usage_from_a_model_without_a_price_is_still_capped(room):
     await room.start(limits__daily_tokens=0, limits__daily_usd=0.05)
-    room.model.will(*[raw(delta(content="x" * 900), delta("stop"), DONE)] * 10)
+    room.model.will(*[raw(delta(content="7" * 900), delta("stop"), DONE)] * 10)
 
     served = [await ask(room) for _ in range(10)]
 
@@ -272,10 +272,12 @@ async def test_a_call_in_flight_at_a_kill_counts_once(room):
     await room.start()
 
     assert room.query(TOKENS) == [(3000,)]
-    assert room.query("SELECT tokens FROM usage_total") == [(3000,)] * 2
+    assert room.query("SELECT tokens FROM usage_total") == [(3000,)]
 
 
-async def test_a_list_price_is_used_with_its_cache_rate_and_never_imported(room):
+async def test_a_list_price_is_used_with_its_cache_rate_and_never_imported(room, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("genai_prices")]:
+        monkeypatch.delitem(sys.modules, name)  # other tests import it
     await room.start(model__provider="openai", model__name="gpt-4o")
     room.model.will(using(1000, 100, prompt_tokens_details={"cached_tokens": 400}))
     await room.ben.asks("hello")

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 from bot.budget.estimate import PER_IMAGE, most_tokens
 from bot.models.endpoint import Endpoint
@@ -37,6 +38,21 @@ async def test_people_see_their_own_usage_and_an_admin_in_private_sees_everybody
     assert "Today: 0 tokens" in await room.ana.in_group().asks("/usage")
     assert "chef" not in await room.ben.in_group().asks("/usage")
     assert "Tokens today: 6,000 / 2,000,000" in await room.ben.asks("/status")
+
+
+async def test_a_month_adds_up_its_own_days_after_a_restart(room):
+    room.model.will(using(1, 0), using(20, 0), using(300, 0), using(4000, 0))
+    await room.start()
+    for month, day in ((2, 28), (3, 1), (3, 31), (4, 1)):
+        room.app.budget.clock = datetime(2031, month, day, 12, tzinfo=UTC).timestamp
+        await room.ben.asks("hello")
+    await room.settled()
+    await room.start()
+    room.app.budget.clock = datetime(2031, 3, 31, 12, tzinfo=UTC).timestamp
+
+    shown = await room.ben.asks("/usage")
+
+    assert "Today: 300 tokens" in shown and "This month: 320 tokens" in shown
 
 
 async def test_an_unknown_price_is_not_shown_as_free(room):

@@ -3,8 +3,8 @@ import traceback
 
 import pytest
 
-from bot.models.exchange import ContextOverflow, ModelError, Temporary
-from bot.models.failures import UnknownModel
+from bot.models.exchange import ContextOverflow, ModelError, Refused, Temporary
+from bot.models.failures import MalformedCall, UnknownModel
 from tests.fakes.model import DONE, cut, delta, fail, pause, raw, say, sse
 
 KEY = "sk-very-secret-key"
@@ -21,17 +21,17 @@ KEY = "sk-very-secret-key"
         (fail(404, "model 'llama-vision' not found"), UnknownModel, "does not know"),
         (fail(500, "No image today"), Temporary, "500"),
         (fail(307), ModelError, "redirects"),
-        (fail(400, f"No\n{KEY}"), ModelError, "400: No [key]"),
-        (raw(b'[{"error": {"message": "Odd"}}]', status=400), ModelError, "400: Odd"),
+        (fail(400, f"No\n{KEY}"), Refused, "400: No [key]"),
+        (raw(b'[{"error": {"message": "Odd"}}]', status=400), Refused, "400: Odd"),
         (raw(b"<html>Welcome</html>", content_type="text/html"), ModelError, "ends in /v1"),
-        (raw(delta("content_filter"), DONE), ModelError, "content filter"),
-        (say("x" * 1_000_001), ModelError, "too large"),
-        (raw(b"data: ", *[b"x" * 2**20] * 65), ModelError, "too large"),
+        (raw(delta("content_filter"), DONE), Refused, "content filter"),
+        (say("x" * 1_000_001), Refused, "too large"),
+        (raw(b"data: ", *[b"x" * 2**20] * 65), Refused, "too large"),
         (fail(429, "reduce the length of the messages"), Temporary, "429"),
         (fail(529, "Overloaded"), Temporary, "Overloaded"),
-        (fail(400, "tool_use_failed"), Temporary, "tool_use_failed"),
+        (fail(400, "tool_use_failed"), MalformedCall, "tool_use_failed"),
         (raw(b"<html>Bad gateway</html>", status=502), Temporary, "(502: a web page)"),
-        (raw(b"<html>This port is for HTTPS</html>", status=400), ModelError, "refused"),
+        (raw(b"<html>This port is for HTTPS</html>", status=400), Refused, "refused"),
         (cut("Half"), Temporary, "broke"),
         (raw(delta(content="Half"), DONE), Temporary, "broke off"),
         (raw(delta("error"), DONE), Temporary, "broke off"),

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.models.exchange import Message, ModelError, Temporary, ToolSchema, Usage
+from bot.models.exchange import Message, ModelError, Refused, Temporary, ToolSchema, Usage
 from tests.fakes.formats.common import event
 from tests.fakes.model import Answer, call, raw, say, thinking
 from tests.models.samples import HI, SHELL, with_result
@@ -99,8 +99,8 @@ async def test_thinking_that_was_cut_off_is_not_kept(model, ask):
             Temporary,
             "Busy",
         ),
-        (raw(event("error", error={"type": "invalid_request_error"})), ModelError, "refused"),
-        (Answer(finish="refusal"), ModelError, "content filter"),
+        (raw(event("error", error={"type": "invalid_request_error"})), Refused, "refused"),
+        (Answer(finish="refusal"), Refused, "content filter"),
         (Answer("a", finish="schema_enforcement_failed"), Temporary, "broke off"),
     ],
 )

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.models.exchange import ContextOverflow, ModelError, Temporary, Usage
+from bot.models.exchange import ContextOverflow, ModelError, Refused, Temporary, Usage
 from tests.fakes.formats.common import event
 from tests.fakes.model import call, calls, raw, say, thinking
 from tests.models.samples import SHELL, with_result
@@ -71,7 +71,7 @@ async def test_a_call_that_never_finished_is_cut_off(model, ask, ending):
     [
         (failed("server_error"), Temporary),
         (failed("context_length_exceeded"), ContextOverflow),
-        (failed("invalid_prompt"), ModelError),
+        (failed("invalid_prompt"), Refused),
         (failed("insufficient_quota"), ModelError),
         (event("error", code="rate_limit_exceeded", message="Slow down"), Temporary),
         (event("response.failed", response={}), Temporary),

@@ -80,13 +80,17 @@ async def test_a_model_that_does_not_work_is_not_chosen(room):
     assert room.query("SELECT model FROM usage") == [("custom/an-unlisted-alias",)]
 
 
-async def test_a_slow_provider_holds_up_no_other_command(room):
+async def test_a_slow_provider_holds_up_no_other_command_and_can_be_stopped(room):
     await room.start()
     room.model.will(pause(asyncio.Event(), say("OK")))
     room.ana.says("/model slow")
     await eventually(lambda: room.model.in_flight)
 
-    assert await room.ana.asks("/stop") == "Nothing is running."
+    assert "Model: test-model" in await room.ana.asks("/model")
+    assert await room.ana.asks("/stop") == "Stopped."
+    await eventually(lambda: room.query("SELECT model FROM usage") == [("custom/slow",)])
+    await room.settled()
+    assert not room.query("SELECT 1 FROM role_choice")
 
 
 async def test_members_cannot_switch(room):

@@ -6,7 +6,7 @@ import pytest
 from bot.budget.spender import Spender
 from bot.models.exchange import Message, Request, Temporary, Usage
 from bot.roles.link import NoModel
-from tests.fakes.model import cut, fail, say
+from tests.fakes.model import DONE, cut, delta, fail, raw, say
 from tests.room import MODEL_KEY, eventually
 
 HELLO = Request("", (), [Message("user", "hello")])
@@ -33,7 +33,7 @@ async def test_a_failing_model_rests_while_the_next_stands_in(room, spare):
 async def test_a_rested_model_takes_over_again(room, spare, monkeypatch):
     monkeypatch.setattr("bot.roles.link.FIRST_REST", 0)
     await room.start(roles__chat="spare")
-    room.model.will(fail(400), say("Back."))
+    room.model.will(fail(403), say("Back."))
     await room.ben.asks("one")
 
     assert await room.ben.asks("two") == "Back."
@@ -41,11 +41,44 @@ async def test_a_rested_model_takes_over_again(room, spare, monkeypatch):
 
 async def test_a_resting_model_is_the_last_resort(room, spare):
     await room.start(roles__chat="spare")
-    room.model.will(fail(400), say("Back."))
+    room.model.will(fail(403), say("Back."))
     spare.will(say("Spare."), fail(400))
     await room.ben.asks("one")
 
     assert await room.ben.asks("two") == "Back."
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [fail(400, "Invalid prompt")],
+        [raw(delta("content_filter"), DONE)],
+        [raw(b'{"error": {"metadata": {"flagged_input": "invalid api key"}}}', status=403)],
+        [fail(400, "tool_use_failed: <function>the context window")] * 2,
+    ],
+)
+async def test_one_conversations_fault_rests_the_model_for_nobody(room, spare, steps):
+    await room.start(roles__chat="spare")
+    room.model.will(*steps, say("Still me."))
+    spare.will(say("Spare."))
+
+    assert await room.ben.asks("something odd") == "Spare."
+    assert await room.cleo.asks("hello") == "Still me."
+
+
+async def test_a_small_stand_in_costs_nobody_their_history(room, spare):
+    await room.start(roles__chat="spare", models__spare__context_tokens=2500)
+    room.model.will(*[say("Noted.")] * 3, fail(400), fail(400), say("Back."))
+    spare.will(say("Spare."))
+    for word in ("first", "second", "third"):
+        await room.ben.asks(f"{word} " * 600)
+
+    assert await room.ben.asks("and now?") == "Spare."
+    assert "first first" not in str(spare.requests)
+    assert "/retry" in await room.ben.asks("12345 " * 600)
+    assert await room.ben.asks("/retry") == "Back."
+    assert "first first" in room.seen_by_model("user")[0]
+    assert "12345" in room.seen_by_model("user")[-1]
 
 
 async def test_one_passing_fault_does_not_change_the_model(room, spare):

@@ -23,6 +23,7 @@ class _Delta(Struct):
     refusal: str | None = None
     reasoning_content: str | None = None
     reasoning_details: list[dict[str, Any]] | None = None
+    reasoning: Any = None  # never sent back, but paid for
     tool_calls: list[Fragment] | None = None
 
 
@@ -94,6 +95,8 @@ class ChatReply(ReplyBuilder):
         if delta.reasoning_content:
             self._reasoning.append(delta.reasoning_content)
             self.count(len(delta.reasoning_content))
+        elif delta.reasoning and not delta.reasoning_details:
+            self.count(len(str(delta.reasoning)))
         for detail in delta.reasoning_details or ():
             self._add_detail(detail)
         for fragment in delta.tool_calls or ():

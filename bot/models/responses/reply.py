@@ -121,13 +121,13 @@ class ResponsesReply(ReplyBuilder):
             )
 
     def _end(self, response: _Response, status: str) -> None:
+        if (usage := response.usage) and usage.input_tokens:
+            details = usage.input_tokens_details or InputDetails()
+            self.usage = Usage(usage.input_tokens, usage.output_tokens or 0, *details.counts())
         if response.error:
             raise failures.from_error(self.endpoint, response.error)
         for item in (response.output or [])[len(self._items) :]:
             self._add_item(item)
-        if (usage := response.usage) and usage.input_tokens:
-            details = usage.input_tokens_details or InputDetails()
-            self.usage = Usage(usage.input_tokens, usage.output_tokens or 0, *details.counts())
         self.over = True
         unfinished = self._open_calls or any(item.status == "incomplete" for item in self._items)
         if (response.incomplete_details or {}).get("reason") == "content_filter":

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from bot.models.exchange import Message, ToolCall, ToolSchema
 from bot.models.wire.request import EMPTY, Encoded, Item, RequestEncoder, in_order
 
-SMALLEST_CAP = 16
 NAMESPACE = "greenroom"  # a subscription takes function tools only in one
 
 _WITHOUT_REASONING = r"gpt-[34]|-chat"
@@ -34,7 +33,7 @@ class ResponsesRequest(RequestEncoder):
     def ending(self, cap: int | None) -> bytes:
         if cap is None or not self.endpoint.takes_output_cap:
             return b""
-        return b',"max_output_tokens":%d' % max(cap, SMALLEST_CAP)
+        return b',"max_output_tokens":%d' % max(cap, self.endpoint.smallest_cap)
 
     def text_part(self, text: str) -> Item:
         return {"type": "input_text", "text": text}

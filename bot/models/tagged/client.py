@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from bot.models.exchange import Message, Reply, Request, ToolSchema
+from bot.models.exchange import Message, Meter, Reply, Request, ToolSchema
 from bot.models.surrogates import encode_json
 from bot.models.tagged import calls
 from bot.models.tagged.reader import TagReader
@@ -23,11 +23,13 @@ class TaggedClient:
         self.endpoint = plain.endpoint
         self._plain = plain
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], meter: Meter | None = None
+    ) -> Reply:
         system, messages = _system(request.system, request.tools), list(_as_text(request.messages))
         preview = TagReader(on_text)
         reply = await self._plain.complete(
-            Request(system, (), messages, request.max_output_tokens), preview.add
+            Request(system, (), messages, request.max_output_tokens), preview.add, meter
         )
         preview.finish()
         # Read again, since thinking that the stream showed may have been removed at its end.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from yarl import URL
 
 from bot.models import failures
-from bot.models.exchange import Message, Reply, Request
+from bot.models.exchange import Message, Meter, ModelError, Reply, Request
 from bot.models.wire.calls import with_real_names
 from bot.models.wire.events import EventReader
 from bot.models.wire.pictures import with_notes
@@ -33,23 +33,28 @@ class StreamingClient:
         self._url = URL(f"{self.endpoint.base_url}/{encoder.path}")
         self._headers = {**self.endpoint.headers, "Content-Type": "application/json"}
 
-    async def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def complete(
+        self, request: Request, on_text: Callable[[str], None], meter: Meter | None = None
+    ) -> Reply:
+        meter = meter or Meter()
         while True:
             try:
-                reply = await self._attempt(request, on_text)
+                reply = await self._attempt(request, on_text, meter)
                 break
             except failures.RefusedPart as refusal:
-                # Nothing was generated. Left in, that part would fail every later turn too.
+                # Left in, that part would fail every later turn too. Only one try may be billed.
                 messages = [_without(refusal.part, message) for message in request.messages]
-                if messages == list(request.messages):
+                if meter.is_billed or messages == list(request.messages):
                     raise
-                request = replace(request, messages=messages)
+                request, meter.is_whole = replace(request, messages=messages), False
         if not reply.message.calls:
             return reply
         calls = with_real_names(reply.message.calls, request.tools)
         return replace(reply, message=replace(reply.message, calls=calls))
 
-    async def _attempt(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+    async def _attempt(
+        self, request: Request, on_text: Callable[[str], None], meter: Meter
+    ) -> Reply:
         body, prefix = self._encoder.encode(request)
         reply = self._builder(self.endpoint, on_text, prefix)
         try:
@@ -59,11 +64,18 @@ class StreamingClient:
             ):
                 if response.status != 200:
                     raise await failures.from_response(self.endpoint, response)
+                meter.is_billed = True
                 await self._read(response.content, reply, idle)
         except (aiohttp.ClientError, TimeoutError) as error:
             # After the finish reason, only the usage can be missing.
             if not reply.finish_reason:
                 raise failures.from_network(self.endpoint, error) from None
+        except ModelError:
+            # Many providers send their refusal inside a 200.
+            meter.is_billed = bool(reply.characters or reply.usage)
+            raise
+        finally:
+            meter.characters, meter.usage = reply.characters, reply.usage
         return reply.finish()
 
     async def _post(self, body: bytes, *, may_renew: bool = True) -> aiohttp.ClientResponse:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import Message, ModelError, Reply, Temporary, ToolCall, Usage
+from bot.models.exchange import Message, Refused, Reply, Temporary, ToolCall, Usage
 from bot.models.surrogates import mend_json
 from bot.models.wire.visible_text import VisibleText
 
@@ -54,7 +54,7 @@ class ReplyBuilder(ABC):
         calls, kept = self.calls_and_extras()
         filtered = self.finish_reason == "content_filter"
         if filtered and not text:
-            raise ModelError(f"The content filter at {server} withheld the reply.")
+            raise Refused(f"The content filter at {server} withheld the reply.")
         if extras := {name: value for name, value in kept.items() if value}:
             made_by = self.endpoint.identity
             message = Message("assistant", text, calls, extras=mend_json(extras), made_by=made_by)
@@ -96,8 +96,8 @@ class ReplyBuilder(ABC):
             raise too_large(self.endpoint)
 
 
-def too_large(endpoint: Endpoint) -> ModelError:
-    return ModelError(
+def too_large(endpoint: Endpoint) -> Refused:
+    return Refused(
         f"The reply from {endpoint.server} was too large to keep. "
         "Set GREENROOM_MODEL__MAX_OUTPUT_TOKENS to end it sooner."
     )
