@@ -92,6 +92,7 @@ def environment(settings: SandboxSettings) -> dict[str, str]:
         "EMAIL": "sandbox@localhost",  # Without one, git refuses to commit.
         "LANG": "C.UTF-8",
         "OMP_NUM_THREADS": str(math.ceil(settings.cpus)),  # NumPy would count the host's cores.
+        "PIP_BREAK_SYSTEM_PACKAGES": "1",  # The system is read-only, so pip installs under $HOME.
         "PYTHONUNBUFFERED": "1",  # Keeps output in order, and keeps it when a limit strikes.
     }
 

@@ -25,7 +25,10 @@ _FOLDERS = re.compile(
     r"|(?P<CACHE>__pycache__|\.(?:pytest_|mypy_|ruff_|parcel-)?cache|\.hypothesis)"
     r"|(?P<PACKAGES>node_modules|site-packages|\.[tn]ox|[^/]+\.(?:egg|dist)-info))(?=/)"
 )
-_IN_VENV = re.compile(r"(?:^|(?<=/))(?:bin|include|lib|lib64|share|pyvenv\.cfg)(?=/|\Z)")
+_IN_VENV = re.compile(
+    r"(?:^|(?<=/))(?:bin|(?:lib|lib64|include)/(?:python|pypy|site)[\d.t]*|lib64|share|pyvenv\.cfg)"
+    r"(?=/|\Z)"
+)
 
 
 def area_of(path: str, entry: Entry, snapshot: Snapshot) -> Area | None:

@@ -59,9 +59,18 @@ def is_folder(entry: Entry | None) -> bool:
     return entry is not None and entry.kind is Kind.FOLDER
 
 
+def is_emptied(before: Entry, now: Entry | None) -> bool:
+    return now is not None and now.kind is before.kind and now.size == 0 < before.size
+
+
 def is_gone(before: Entry, now: Entry | None) -> bool:
     """Removed, emptied, or turned into another kind of thing."""
-    return not now or now.kind is not before.kind or now.size == 0 < before.size
+    return not now or now.kind is not before.kind or is_emptied(before, now)
+
+
+def identity(entry: Entry) -> tuple[object, ...]:
+    """The same for all names of one thing, and after a move."""
+    return entry.inode, entry.kind, entry.content, entry.mode, entry.mtime
 
 
 def parent_of(path: str) -> str:

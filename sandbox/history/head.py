@@ -8,12 +8,23 @@ from sandbox.errors import Contested
 from sandbox.history.areas import Role, area_of
 from sandbox.history.contents import Contents
 from sandbox.history.database import Database
-from sandbox.history.entries import Change, Changes, Snapshot, alike, is_folder, is_gone, same
+from sandbox.history.entries import (
+    Change,
+    Changes,
+    Snapshot,
+    alike,
+    is_emptied,
+    is_folder,
+    is_gone,
+    same,
+)
 from sandbox.history.losses import marks, to_put_back
+from sandbox.history.plans import set_aside
 from sandbox.history.records import Records
 from sandbox.history.rewrite import rewrite
 from sandbox.history.scan import scan
 from sandbox.history.watch import Watch
+from sandbox.history.writers import being_written
 from sandbox.quota import Quota
 from sandbox.settings import SandboxSettings
 
@@ -29,7 +40,8 @@ class Head:
         self.snapshot: Snapshot = {}
         self._makers: dict[str, str] = {}
         self._unsaved: set[str] = set()  # Fresher ctimes save reading, but are not worth a sync.
-        self._session, self._settings, self._quota = session, settings, quota
+        self._workspace, self._staging = session / "workspace", session / layout.HISTORY / "staged"
+        self._settings, self._quota = settings, quota
 
     def load(self) -> None:
         self.snapshot, self._makers = self.records.head()
@@ -39,8 +51,7 @@ class Head:
         return {path for path, maker in self._makers.items() if maker == turn}
 
     def scan(self, last: Snapshot) -> Snapshot:
-        workspace = self._session / "workspace"
-        now, self._quota.workspace = scan(workspace, last, self.contents, self.watch)
+        now, self._quota.workspace = scan(self._workspace, last, self.contents, self.watch)
         return now
 
     def rewrite(self, plan: Changes, now: Snapshot) -> Snapshot:
@@ -50,8 +61,7 @@ class Head:
             for path, change in plan.items()
             if path not in now or alike(now[path], change.expected) or is_folder(now[path])
         }
-        staging = self._session / layout.HISTORY / "staged"
-        rewrite(self._session / "workspace", staging, rest, now, self.contents)
+        rewrite(self._workspace, self._staging, rest, now, self.contents)
         return self.scan(now)
 
     def finish_putting_back(self, now: Snapshot) -> Snapshot:
@@ -62,11 +72,13 @@ class Head:
 
     def put_back(self, before: Snapshot, now: Snapshot, own: Set[str]) -> tuple[Snapshot, Changes]:
         """The workspace without losses, and the changes that would repeat them."""
+        before = self._sparing_refills(before, now, own)
         again: Changes = {}
         for _ in range(_ATTEMPTS):
             back = to_put_back(before, now, own, self.contents)
             if not back:
                 return now, again
+            back |= set_aside(back, now)
             # After a crash, half a repository would not look lost.
             self.records.add_changes("put-back", "", back)
             self.database.commit()
@@ -102,6 +114,29 @@ class Head:
     def flush(self) -> None:
         self.records.save_head(self._unsaved, self.snapshot, self._makers)
         self._unsaved = set()
+
+    def _sparing_refills(self, before: Snapshot, now: Snapshot, own: Set[str]) -> Snapshot:
+        """After `job > file &`, putting the file back would send the job's output nowhere.
+
+        So it is lost only if it is still empty once it has been closed.
+        """
+        waiting = self.records.changes("refill", "")
+        before = before | {
+            path: old
+            for path, (empty, old) in waiting.items()
+            if old and alike(before.get(path), empty)
+        }
+        emptied = [
+            path
+            for path, old in before.items()
+            if is_emptied(old, now.get(path)) and path not in own
+        ]
+        spared = being_written(self._workspace, emptied)
+        refills = {path: Change(now[path], before[path]) for path in spared}
+        if refills != waiting:
+            self.records.drop("refill", "")
+            self.records.add_changes("refill", "", refills)
+        return before | {path: now[path] for path in spared}
 
     def _note_makers(
         self, changes: Changes, last: Snapshot, turn: str | None, approved: Set[str]

@@ -12,7 +12,7 @@ from msgspec import json
 from sandbox import layout
 from sandbox.errors import SandboxError
 from sandbox.history.areas import listing
-from sandbox.history.entries import Changes, Snapshot, alike, is_folder
+from sandbox.history.entries import Changes, Snapshot, alike, identity, is_folder
 from sandbox.history.exposure import Exposure
 from sandbox.history.head import Head
 from sandbox.history.watch import Watch
@@ -26,9 +26,10 @@ log = logging.getLogger(__name__)
 
 
 def named_in(removal: Changes, snapshot: Snapshot) -> dict[str, int]:
-    return listing(
-        ((path, old) for path, (old, _) in removal.items() if old and not is_folder(old)), snapshot
-    )
+    """The files that it would destroy, and not those that it would only move."""
+    moved = {identity(left) for _, left in removal.values() if left}
+    files = ((path, old) for path, (old, _) in removal.items() if old and not is_folder(old))
+    return listing(((path, old) for path, old in files if identity(old) not in moved), snapshot)
 
 
 class Keeper:
@@ -67,7 +68,7 @@ class Keeper:
             return
         now = head.finish_putting_back(head.scan(head.snapshot))
         for job in head.records.all("job"):
-            self.finish(job.name, job.turn, now)
+            self._finish(job.name, job.turn, now)
             now = head.snapshot
         if self.exposure.is_marked:
             now = self._guard(head.snapshot, now, head.made_by(turn) if turn == author else set())
@@ -81,11 +82,11 @@ class Keeper:
         records.add_changes("job", name, plan)
         records.save("receipt", name, turn, summary)
         self.head.database.commit()
-        self.finish(name, turn, self.head.snapshot)
+        self._finish(name, turn, self.head.snapshot)
         if self.exposure.turn:
             self.exposure.blame(turn)
 
-    def finish(self, name: str, turn: str, now: Snapshot) -> None:
+    def _finish(self, name: str, turn: str, now: Snapshot) -> None:
         head = self.head
         plan = head.records.changes("job", name)
         now = head.rewrite(plan, now)

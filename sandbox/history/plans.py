@@ -69,6 +69,29 @@ def for_undo(changes: Changes, now: Snapshot) -> Changes:
     return fit(plan, now)
 
 
+def set_aside(back: Changes, now: Snapshot) -> Changes:
+    """What is in the way of a put-back moves beside it, unless its data is elsewhere too."""
+    in_the_way = [
+        path for path, (left, old) in back.items() if left and old and left.kind is not old.kind
+    ]
+    if not in_the_way:
+        return {}
+    kept = {old.content for _, old in back.values() if old} | {
+        entry.content
+        for path, entry in now.items()
+        if path not in back and not area_of(path, entry, now)
+    }
+    plan: Changes = {}
+    for top in sorted(in_the_way):
+        things = {path: now[path] for path in (top, *below(top, now))}
+        if any(entry.size and entry.content not in kept for entry in things.values()):
+            place = _new_place(top, {}, back | plan, now)
+            for path, entry in things.items():
+                if entry.kind is not Kind.SPECIAL:
+                    plan[place + path.removeprefix(top)] = Change(None, entry)
+    return plan
+
+
 def _new_place(path: str, aside: dict[str, str], plan: Changes, now: Snapshot) -> str:
     parent, name = posixpath.split(path)
     if parent and (parent in aside or path not in now):

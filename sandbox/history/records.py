@@ -14,8 +14,9 @@ from sandbox.history.entries import Change, Changes, Entry, Snapshot, same
 from sandbox.settings import MIB, SandboxSettings
 
 # A checkpoint takes a turn back, and a removal waits for approval. A job and a put-back are under
-# way. A receipt holds a job's outcome, for a repeated call.
-Sort = Literal["checkpoint", "removal", "job", "put-back", "receipt"]
+# way. A receipt holds a job's outcome, for a repeated call. A refill is a file that was emptied,
+# and is still open for writing.
+Sort = Literal["checkpoint", "removal", "job", "put-back", "receipt", "refill"]
 KEPT_DAYS = 7
 
 _encode = msgspec.msgpack.encode

@@ -11,7 +11,16 @@ from pathlib import Path
 
 from sandbox import layout, tree
 from sandbox.history.contents import Contents
-from sandbox.history.entries import Changes, Entry, Kind, Snapshot, is_folder, mtime_of, parent_of
+from sandbox.history.entries import (
+    Changes,
+    Entry,
+    Kind,
+    Snapshot,
+    identity,
+    is_folder,
+    mtime_of,
+    parent_of,
+)
 
 _SYNCED_ONE_BY_ONE = 200
 
@@ -42,7 +51,7 @@ class _Rewrite:
         self._changes = sorted(changes.items())
         self._sync_each = len(changes) <= _SYNCED_ONE_BY_ONE
         self._staged: dict[tuple[object, ...], Path] = {}
-        self._staying = {_identity(now[path]): path for path in now.keys() - changes.keys()}
+        self._staying = {identity(now[path]): path for path in now.keys() - changes.keys()}
 
     def run(self) -> None:
         for path, (expected, wanted) in reversed(self._changes):
@@ -94,19 +103,19 @@ class _Rewrite:
 
     def _stage(self, entry: Entry) -> Path:
         """Names that shared an inode share one again."""
-        identity = _identity(entry)
-        if identity not in self._staged:
-            staged = self._staged[identity] = self._staging / str(len(self._staged))
+        key = identity(entry)
+        if key not in self._staged:
+            staged = self._staged[key] = self._staging / str(len(self._staged))
             if entry.kind is Kind.LINK:
                 staged.symlink_to(os.fsdecode(entry.content))
                 os.chown(staged, *layout.owner(), follow_symlinks=False)
                 os.utime(staged, ns=(entry.mtime, entry.mtime), follow_symlinks=False)
             elif not self._link_to_sibling(entry, staged):
                 self._write(entry, staged)
-        return self._staged[identity]
+        return self._staged[key]
 
     def _link_to_sibling(self, entry: Entry, staged: Path) -> bool:
-        if sibling := self._staying.get(_identity(entry)):
+        if sibling := self._staying.get(identity(entry)):
             with tree.unless_changed():
                 folder, name = self._cursor.beside(sibling)
                 if _still_is(entry, name, folder):
@@ -140,10 +149,6 @@ class _Rewrite:
         os.utime(descriptor, ns=(entry.mtime, entry.mtime))
         if self._sync_each:
             os.fsync(descriptor)
-
-
-def _identity(entry: Entry) -> tuple[object, ...]:
-    return entry.inode, entry.kind, entry.content, entry.mode, entry.mtime
 
 
 def _still_is(entry: Entry, name: str, folder: int | None) -> bool:

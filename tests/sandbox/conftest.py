@@ -1,9 +1,14 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from sandbox import layout
 from sandbox.manager import Sandboxes
 from sandbox.settings import SandboxSettings
+
+MEMORY = "/dev/shm"
 
 
 @pytest.fixture(params=["docker", "bubblewrap"])
@@ -13,8 +18,20 @@ def backend(request):
 
 
 @pytest.fixture
-def root(tmp_path):
-    return tmp_path / "data" / "sandboxes"
+def on_disk():
+    """Keeps `root` on a disk, where inode numbers are used again."""
+
+
+@pytest.fixture
+def root(request, tmp_path):
+    """The host's logic is tested in memory, because syncing takes most of its time."""
+    needs_disk = {"backend", "docker_backend", "on_disk"} & set(request.fixturenames)
+    if needs_disk or not os.access(MEMORY, os.W_OK):
+        yield tmp_path / "data" / "sandboxes"
+        return
+    data = Path(tempfile.mkdtemp(dir=MEMORY))
+    yield data / "sandboxes"
+    layout.erase(data)
 
 
 @pytest.fixture

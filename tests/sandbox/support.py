@@ -13,7 +13,7 @@ import psutil
 from sandbox.containers import INSTALLATION_LABEL, installation_id
 
 _BOT = """
-import os, pathlib, sys, uvloop
+import asyncio, os, pathlib, sys, uvloop
 from sandbox.manager import Sandboxes
 from sandbox.settings import SandboxSettings
 
@@ -91,6 +91,11 @@ def state(folder, times=True):
         mtime = status.st_mtime_ns if times and not stat.S_ISDIR(status.st_mode) else None
         found[str(path.relative_to(folder))] = data, status.st_mode, mtime
     return found
+
+
+def contents(folder):
+    """Each file's bytes and each link's target."""
+    return {path: data for path, (data, *_) in state(folder).items() if data is not False}
 
 
 def bot_process(root, program, **settings):

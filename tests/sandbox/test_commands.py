@@ -15,22 +15,22 @@ async def test_a_command_gives_its_merged_output_and_exit_code(box):
     assert (await box.shell("kill -9 $$")).exit_code == 137
 
 
-async def test_long_output_keeps_its_head_and_tail(backend, start):
+async def test_long_output_keeps_its_head_and_tail(quick_backend, start):
     box = start(output_bytes=200).session("1")
     result = await box.shell("python3 -c \"print('head!' + '好' * 1_000_000 + 'tail')\"")
     assert result.truncated
     assert result.output == f"head!{'好' * 31}\n[… 2999814 bytes left out …]\n{'好' * 31}tail\n"
 
 
-async def test_commands_run_in_order(box):
-    await asyncio.gather(*(box.shell(f"sleep 0.0{9 - n}; echo {n} >> log") for n in range(5)))
-    assert await box.read_file("log") == "0\n1\n2\n3\n4\n"
+async def test_commands_run_in_order(ana):
+    await asyncio.gather(*(ana.shell(f"sleep 0.0{9 - n}; echo {n} >> log") for n in range(5)))
+    assert await ana.read_file("log") == "0\n1\n2\n3\n4\n"
 
 
-async def test_a_background_process_neither_blocks_nor_dies_nor_leaks_output(box):
+async def test_a_background_process_neither_blocks_nor_dies_nor_leaks_output(ana):
     late = "until [ -e go ]; do sleep 0.01; done; seq 100000 && touch done"
-    assert await run(box, f"({late}) & echo started") == "started\n"
-    assert await run(box, "touch go; until [ -e done ]; do sleep 0.01; done") == ""
+    assert await run(ana, f"({late}) & echo started") == "started\n"
+    assert await run(ana, "touch go; until [ -e done ]; do sleep 0.01; done") == ""
 
 
 async def test_cancelling_kills_the_command_and_spares_earlier_ones(box):
@@ -46,7 +46,7 @@ async def test_cancelling_kills_the_command_and_spares_earlier_ones(box):
     assert await run(box, "echo next") == "next\n"
 
 
-async def test_a_bad_command_is_refused_and_the_sandbox_goes_on(box):
+async def test_a_bad_command_is_refused_and_the_sandbox_goes_on(ana):
     for command, reason in [
         ("echo \0", "NUL"),
         ("echo \ud800", "not valid Unicode"),
@@ -54,14 +54,15 @@ async def test_a_bad_command_is_refused_and_the_sandbox_goes_on(box):
         ("#" * 17_000_000, "16 MiB"),
     ]:
         with pytest.raises(SandboxError, match=reason):
-            await box.shell(command)
-    await run(box, "chmod 0 /workspace")
-    assert await run(box, "ls -A") == ""
+            await ana.shell(command)
+    await run(ana, "chmod 0 /workspace")
+    assert await run(ana, "ls -A") == ""
 
 
-async def test_programs_find_localhost_and_the_public_certificates(box):
+async def test_programs_find_localhost_certificates_and_an_author(box):
     script = (
         "import socket, ssl; print(socket.gethostbyname('localhost'),"
         " ssl.create_default_context().cert_store_stats()['x509_ca'] > 0)"
     )
     assert (await box.shell(f'python3 -c "{script}"')).output == "127.0.0.1 True\n"
+    await run(box, "git init -q && touch a && git add a && git commit -m first")

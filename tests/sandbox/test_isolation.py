@@ -54,8 +54,7 @@ async def test_commands_have_no_privileges(box):
     for path in ("/x", "/etc/x", "/usr/bin/x", "/run/greenroom/guest/x"):
         assert "Read-only file system" in (await box.shell(f"touch {path}")).output
 
-
-async def test_a_command_cannot_end_the_runner_or_reach_its_stream(box):
+    # Nor can one end the runner, or reach its stream.
     await box.shell("touch /tmp/same; kill -INT 1; kill -STOP 1; kill -KILL 1")
     assert "Permission denied" in (await box.shell("echo x > /proc/1/fd/1")).output
     await run(box, "test -e /tmp/same")
@@ -70,7 +69,3 @@ async def test_an_upload_is_editable_inside_whatever_the_umask(box):
     finally:
         os.umask(umask)
     assert await box.read_file("b.txt") == "one\ntwo\n"
-
-
-async def test_git_commits_without_set_up(box):
-    await run(box, "git init -q && touch a && git add a && git commit -m first")

@@ -39,20 +39,6 @@ async def test_a_start_that_nobody_waits_for_is_cleaned_up(backend, start, root)
     assert set(psutil.Process().children()) <= before
 
 
-async def test_kill_9_of_the_bot_leaves_nothing_and_keeps_the_files(backend, start, root):
-    sleeper = Sleeper()
-    command = f"echo kept > a; setsid {sleeper} & {sleeper}; true"
-    with bot_process(root, f"await box.shell({command!r})") as bot:
-        try:
-            await until(lambda: len(sleeper.processes()) == 2 or bot.poll() is not None)
-            runner = sleeper.runner()
-        finally:
-            bot.kill()
-    await until(lambda: not (sleeper.processes() or containers(root)))
-    await until(lambda: not runner.is_running() or runner.status() == psutil.STATUS_ZOMBIE)
-    assert await start().session("1").read_file("a") == "kept\n"
-
-
 async def test_a_dead_runner_is_reported_and_replaced(box):
     sleeper = Sleeper()
     command = asyncio.create_task(box.shell(str(sleeper)))
@@ -63,25 +49,28 @@ async def test_a_dead_runner_is_reported_and_replaced(box):
     assert await run(box, "echo again") == "again\n"
 
 
-async def test_cancelling_ends_a_runner_that_is_stuck(box):
+async def test_cancelling_ends_a_runner_that_is_stuck(backend, box):
     sleeper = Sleeper()
     command = asyncio.create_task(box.shell(str(sleeper)))
     await until(sleeper.processes)
     sleeper.runner().suspend()
     command.cancel()
+    if backend == "docker":  # A second cancel skips the wait, which is the same on both.
+        await asyncio.sleep(0)
+        command.cancel()
     await asyncio.wait([command])
     await until(lambda: not sleeper.processes())
     assert await run(box, "echo again") == "again\n"
 
 
-async def test_an_idle_sandbox_stops_and_a_busy_one_does_not(backend, start, root):
+async def test_an_idle_sandbox_stops_and_a_busy_one_does_not(quick_backend, start, root):
     box, sleeper = start(idle_seconds=0.2).session("1"), Sleeper()
     await run(box, f"echo kept > a; {sleeper} & sleep 0.6")
     await until(lambda: not (sleeper.processes() or containers(root)))
     assert await run(box, "cat a") == "kept\n"
 
 
-async def test_another_installation_is_left_alone(backend, start, tmp_path):
+async def test_another_installation_is_left_alone(docker_backend, start, tmp_path):
     ours, theirs = start(), start(root=tmp_path / "other")
     await run(theirs.session("1"), "touch /tmp/same")
     await run(ours.session("1"), "true")
@@ -122,7 +111,9 @@ async def test_unused_sessions_take_no_memory(start):
     assert len(gc.get_objects()) < before + 500
 
 
-async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_is_waited_for(backend, start):
+async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_is_waited_for(
+    quick_backend, start
+):
     sandboxes, sleeper = start(max_running=2), Sleeper()
     ana, ben, eva = map(sandboxes.session, "123")
     await run(ana, f"touch /tmp/same; {sleeper} &")
@@ -151,7 +142,7 @@ async def test_a_runtime_is_used_or_nothing_runs(docker_backend, start, root):
     assert details["HostConfig"]["Runtime"] == "runc"
 
 
-async def test_without_a_back_end_nothing_runs(start, monkeypatch, tmp_path):
+async def test_without_a_back_end_nothing_runs(on_disk, start, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", os.devnull)
     for backend, advice in [("auto", "start Docker.*bubblewrap is not"), ("off", "turned off")]:
         sandboxes = start(backend=backend)
@@ -177,7 +168,7 @@ async def test_auto_goes_on_when_the_image_is_missing(bubblewrap_backend, docker
 
 
 async def test_erasing_leaves_nothing_of_the_session_and_follows_no_link(
-    backend, start, root, tmp_path
+    quick_backend, start, root, tmp_path
 ):
     (tmp_path / "outside").write_text("kept")
     sandboxes = start()

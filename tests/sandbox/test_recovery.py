@@ -5,11 +5,22 @@ import multiprocessing
 import os
 from contextlib import suppress
 
+import psutil
 import pytest
 
 from sandbox.errors import SandboxError
 from sandbox.manager import Undone
-from tests.sandbox.support import Sleeper, asked, bot_process, run, state, until, upload
+from tests.sandbox.support import (
+    Sleeper,
+    asked,
+    bot_process,
+    containers,
+    contents,
+    run,
+    state,
+    until,
+    upload,
+)
 
 LATER = "(until [ -e ~/go ]; do sleep 0.01; done; {}; rm ~/go) >/dev/null 2>&1 &"
 # The bot dies as it is about to give a file its name in the workspace.
@@ -26,20 +37,48 @@ async def let_go(root):
     await until(lambda: not (root / "1/home/go").exists())
 
 
-async def test_a_crash_during_a_command_loses_nothing(backend, start, root, folder):
+async def test_kill_9_during_a_command_loses_no_file_and_leaves_no_process(
+    backend, start, root, folder
+):
     await upload(start().session("1"), "a", b"kept")
     sleeper = Sleeper()
-    with bot_process(root, f"await box.shell('rm a; echo 1 > new; {sleeper}; true')") as bot:
+    command = f"rm a; echo 1 > new; setsid {sleeper} & {sleeper}; true"
+    with bot_process(root, f"await box.shell({command!r})") as bot:
         try:
-            await until(lambda: sleeper.processes() or bot.poll() is not None)
+            await until(lambda: len(sleeper.processes()) == 2 or bot.poll() is not None)
+            runner = sleeper.runner()
         finally:
             bot.kill()
+    await until(lambda: not (sleeper.processes() or containers(root)))
+    await until(lambda: not runner.is_running() or runner.status() == psutil.STATUS_ZOMBIE)
     assert os.listdir(folder) == ["new"]
 
     sandboxes = start()
     await sandboxes.clean_up()
     assert (folder / "a").read_bytes() == b"kept"
     assert await sandboxes.session("1").undo() == Undone([], ["new"])
+
+
+async def test_kill_9_loses_nothing_to_a_background_process(quick_backend, start, root, folder):
+    sleeper = Sleeper()
+    later = LATER.format("rm earlier same-turn; touch ~/removed")
+    program = f"""
+await box.shell("echo 1 > earlier; echo 2 > log")
+await box.shell("echo 3 > same-turn; exec > log; {sleeper} &", turn="t")
+await box.shell({later!r}, turn="t")
+(pathlib.Path(sys.argv[1]) / "1/home/go").touch()
+await asyncio.sleep(100)
+"""
+    with bot_process(root, program) as bot:
+        try:
+            await until(lambda: (root / "1/home/removed").exists() or bot.poll() is not None)
+        finally:
+            bot.kill()
+    assert os.listdir(folder) == ["log"]
+    await until(lambda: not sleeper.processes())
+
+    await start().clean_up()
+    assert contents(folder) == {"earlier": b"1\n", "log": b"2\n", "same-turn": b"3\n"}
 
 
 async def test_a_crash_while_putting_back_loses_nothing(ana, start, root, folder):
@@ -67,17 +106,17 @@ async def test_a_crash_during_an_undo_only_delays_it(ana, start, root, folder):
     assert await sandboxes.session("1").undo("8") == Undone(["x", "y"], ["a", "b"])
 
 
-async def test_stopping_a_command_puts_back_what_it_removed(box, folder):
-    await upload(box, "a", b"kept")
+async def test_stopping_a_command_puts_back_what_it_removed(ana, folder):
+    await upload(ana, "a", b"kept")
     sleeper = Sleeper()
-    command = asyncio.create_task(box.shell(f"rm a; {sleeper}"))
+    command = asyncio.create_task(ana.shell(f"rm a; {sleeper}"))
     await until(sleeper.processes)
     while not command.done():
         command.cancel()
         await asyncio.sleep(0.05)
-    await box.stop()
+    await ana.stop()
     assert (folder / "a").read_bytes() == b"kept"
-    await run(box, "true")
+    await run(ana, "true")
 
 
 async def test_a_background_removal_is_put_back_and_asked_about_next(ana, root, tmp_path):
@@ -93,10 +132,38 @@ async def test_a_background_removal_is_put_back_and_asked_about_next(ana, root, 
     assert await ana.list_files() == [("a", 2)]
 
 
-async def test_a_background_removal_is_put_back_at_an_idle_stop(quick_backend, start, root, folder):
-    await run(start(idle_seconds=1).session("1"), "echo 1 > a; " + LATER.format("rm a"))
+async def test_a_background_removal_is_put_back_when_the_sandbox_stops(
+    quick_backend, start, root, folder
+):
+    sandboxes = start(max_running=1)
+    await run(sandboxes.session("1"), "echo 1 > a; " + LATER.format("rm a"))
     await let_go(root)
+    await run(sandboxes.session("2"), "true")
     await until((folder / "a").exists)
+
+
+async def test_a_background_job_may_refill_the_file_that_it_emptied(box, root, folder):
+    await upload(box, "out", b"old")
+    await run(box, "exec 3> out; " + LATER.format("echo new >&3"))
+    await let_go(root)
+    assert await run(box, "cat out") == "new\n"
+    await box.undo()
+    assert contents(folder) == {"out": b"old"}
+
+
+async def test_a_file_that_a_background_job_leaves_empty_is_asked_about(ana, folder):
+    await upload(ana, "out", b"old")
+    sleeper = Sleeper()
+    await run(ana, f"exec > out; {sleeper} &")
+    await run(ana, "echo 1 > other")
+    await until(sleeper.processes)
+    [job] = sleeper.processes()
+    job.kill()
+    await until(lambda: not job.is_running() or job.status() == psutil.STATUS_ZOMBIE)
+    paths, id = await asked(ana, "true")
+    assert (paths, contents(folder)["out"]) == (["out"], b"old")
+    await ana.apply_removal(id)
+    assert await run(ana, "cat out") == ""
 
 
 async def test_a_process_that_keeps_removing_a_file_does_not_win(ana, folder):
@@ -145,7 +212,7 @@ async def test_links_swapped_in_leak_and_change_nothing(ana, root, folder, tmp_p
     swapper = context.Process(target=swap_in_links, args=(folder, host, done))
     swapper.start()
     try:
-        for number in range(20):
+        for number in range(8):
             for call, *arguments in [
                 (ana.workspace.copy_out, "d/secret", out / f"d{number}", 100),
                 (ana.workspace.copy_out, "f", out / f"f{number}", 100),

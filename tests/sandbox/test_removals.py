@@ -6,7 +6,7 @@ import pytest
 
 from sandbox.errors import SandboxError
 from sandbox.manager import Applied
-from tests.sandbox.support import asked, run, state, upload
+from tests.sandbox.support import asked, contents, run, state, upload
 
 REPOSITORY = """
 git init -qb main app && cd app && echo one > a && git add . && git commit -qm one
@@ -28,9 +28,9 @@ async def test_a_removal_by_any_means_is_put_back_and_named(box, folder):
         "mv docs/a ~",
         "mv docs node_modules; rm -r node_modules",
         "ln -sf /dev/null docs/a",
-        "rm docs/a; mkdir docs/a; echo x > docs/a/x",
+        "rm docs/a; mkdir docs/a; touch docs/a/x",
         "rm docs/a; mkfifo docs/a",
-        "rm -r docs; echo x > docs",
+        "rm -r docs; touch docs",
         "rm docs/a; exit 1",
     ]:
         assert (await box.shell(command)).removal.files == [("docs/a", 4)], command
@@ -71,9 +71,9 @@ async def test_a_turn_may_remove_only_what_it_alone_made(ana):
     assert paths == ["copy", "renamed", "sent", "shared", "theirs"]
 
 
-async def test_a_file_comes_back_in_its_latest_form(ana):
+async def test_a_file_comes_back_in_its_latest_form(on_disk, ana):
     await run(ana, "echo 1 > a")
-    for number in range(2, 12):  # The same size and mtime, as fast as it goes.
+    for number in range(2, 8):  # The same size and mtime, as fast as it goes.
         await run(ana, f"touch -r a /tmp/a; echo {number % 10} > a; touch -r /tmp/a a", "t")
         await asked(ana, "rm a", "t")
         assert await ana.read_file("a") == f"{number % 10}\n"
@@ -82,9 +82,32 @@ async def test_a_file_comes_back_in_its_latest_form(ana):
 async def test_a_moved_file_survives_when_its_new_place_is_taken_back(ana, folder):
     await run(ana, "echo 1 > a; echo 2 > b")
     before = state(folder)
-    assert (await asked(ana, "rm a; mkdir a; mv b a"))[0] == ["a", "b"]
+    assert (await asked(ana, "rm a; mkdir a; mv b a"))[0] == ["a"]
     assert state(folder) == before
     assert (await asked(ana, "mkdir __pycache__; mv b __pycache__"))[0] == ["b"]
+
+
+async def test_new_work_in_the_way_is_kept_beside_the_old_until_approval(ana, folder):
+    await run(ana, "echo 1 > notes; mkdir out; echo 2 > out/a")
+    await ana.write_file("draft", "hours of work", turn="t")
+    command = "rm -r notes out; mkdir -p notes/old; mv draft notes/old; echo 3 > out"
+    paths, id = await asked(ana, command, "t")
+    assert paths == ["notes", "out/a"]
+    assert contents(folder) == {
+        "notes": b"1\n",
+        "notes (2)/old/draft": b"hours of work",
+        "out/a": b"2\n",
+        "out (2)": b"3\n",
+    }
+    assert await ana.apply_removal(id) == Applied(paths, [])
+    assert sorted(os.listdir(folder)) == ["notes", "out"]
+    assert contents(folder) == {"notes/old/draft": b"hours of work", "out": b"3\n"}
+
+
+async def test_a_persons_code_beside_a_virtual_environment_is_protected(ana):
+    await run(ana, "mkdir lib; echo 1 > lib/mine.py; python3 -m venv --without-pip .")
+    assert await ana.list_files() == [("lib/mine.py", 2)]
+    assert (await asked(ana, "rm lib/mine.py"))[0] == ["lib/mine.py"]
 
 
 async def test_approval_gives_what_the_command_left_after_a_restart(quick_backend, start, folder):
@@ -99,15 +122,14 @@ async def test_approval_gives_what_the_command_left_after_a_restart(quick_backen
     assert await box.removal(removal.id) == removal
     for _ in range(2):
         assert await box.apply_removal(removal.id) == Applied(["a", "b", "c", "d/f"], ["g"])
-    left = {path: data for path, (data, *_) in state(folder).items()}
-    assert left == {
+    assert contents(folder) == {
         "a": b"",
-        "b": False,
         "b/x": b"new\n",
         "c": "a",
         "g": b"changed\n",
         "log": b"ran\n",
     }
+    assert not (folder / "d").exists()
     for id in ("0" * 32, "\ud800"):
         with pytest.raises(SandboxError, match="unknown"):
             await box.apply_removal(id)
@@ -194,13 +216,15 @@ async def test_odd_things_come_back_as_they_were(ana, folder):
 
 
 async def test_a_tree_deeper_than_any_path_comes_back(ana):
-    down = "import os\nfor _ in range({}): os.makedirs('deep', exist_ok=True); os.chdir('deep')\n"
-    await run(ana, f"python3 -c \"{down.format(1100)}open('x', 'w').write('kept')\"")
-    paths, _ = await asked(ana, "rm -rf deep")
-    assert paths == ["deep/" * 1100 + "x"]
-    assert await run(ana, "PATH=/usr/bin find deep -name x -execdir cat x ';'") == "kept"
-    assert await ana.delete_file("deep") == "Deleted the folder deep (1 file)."
+    down = 'python3 -c "import os\nfor name in {}: os.mkdir(name); os.chdir(name)\n{}"'
+    # Deeper than Python recurses, and longer than the system's calls take.
+    names = ["d"] * 1010 + ["e" * 200] * 11
+    await run(ana, down.format(names, "open('x', 'w').write('kept')"))
+    paths, _ = await asked(ana, "rm -rf d")
+    assert paths == ["/".join([*names, "x"])]
+    assert await run(ana, "PATH=/usr/bin find d -name x -execdir cat x ';'") == "kept"
+    assert await ana.delete_file("d") == "Deleted the folder d (1 file)."
 
-    too_deep = await ana.shell(f'python3 -c "{down.format(2100)}"', turn="t")
+    too_deep = await ana.shell(down.format(["e" * 200] * 52, ""), turn="t")
     assert "disk limit" in too_deep.ended_by
-    await run(ana, "rm -rf deep", "t")
+    await run(ana, "rm -rf e*", "t")

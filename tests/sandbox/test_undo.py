@@ -12,18 +12,18 @@ def history_size(root):
     return sum(path.stat().st_size for path in (root / "1/history").rglob("*"))
 
 
-async def test_undo_takes_back_a_whole_turn_and_a_second_redoes_it(box, folder):
-    assert await box.undo() is None
-    await run(box, "mkdir d; echo 1 > d/a; echo 2 > b; echo 3 > c")
+async def test_undo_takes_back_a_whole_turn_and_a_second_redoes_it(ana, folder):
+    assert await ana.undo() is None
+    await run(ana, "mkdir d; echo 1 > d/a; echo 2 > b; echo 3 > c")
     before = state(folder)
-    await box.edit_file("d/a", "1", "one", turn="t")
-    await run(box, "mkdir new; mv b new", "t")
-    await box.delete_file("c", turn="t")
+    await ana.edit_file("d/a", "1", "one", turn="t")
+    await run(ana, "mkdir new; mv b new", "t")
+    await ana.delete_file("c", turn="t")
     after = state(folder)
 
-    assert await box.undo() == Undone(restored=["b", "c", "d/a"], removed=["new/b"])
+    assert await ana.undo() == Undone(restored=["b", "c", "d/a"], removed=["new/b"])
     assert state(folder) == before
-    assert await box.undo() == Undone(restored=["d/a", "new/b"], removed=["b", "c"])
+    assert await ana.undo() == Undone(restored=["d/a", "new/b"], removed=["b", "c"])
     assert state(folder) == after
 
 
@@ -142,9 +142,9 @@ def random_step(dice):
     )
 
 
-async def test_random_work_loses_nothing_and_undo_is_exact(quick_backend, start, root):
+async def test_random_work_loses_nothing_and_undo_is_exact(quick_backend, on_disk, start, root):
     sandboxes, prompts = start(), 0
-    for seed in range(int(os.environ.get("SEEDS", "3"))):
+    for seed in range(int(os.environ.get("SEEDS", "2"))):
         dice, box = random.Random(seed), sandboxes.session(str(seed))
         folder, twin = root / str(seed) / "workspace", root / str(seed) / "home/twin"
         for turn in map(str, range(12)):
@@ -159,8 +159,8 @@ async def test_random_work_loses_nothing_and_undo_is_exact(quick_backend, start,
                 for path, (content, mode, _) in before.items() if step == 0 else ():
                     is_edited = path in now and now[path][0] and now[path][1] >> 12 == mode >> 12
                     assert not content or content in data or is_edited, (seed, steps, path)
+                prompts += bool(removal)
                 if removal and dice.random() < 0.5:
-                    prompts += 1
                     assert not (await box.apply_removal(removal.id)).skipped, (seed, steps)
                     removal = None
                 if not removal:

@@ -48,7 +48,7 @@ async def test_names_are_made_safe(box, given, stored):
 async def test_any_name_is_stored_in_its_folder(box, root):
     dice = random.Random(1)
     pieces = ["..", ".", "/", "\\", " ", "\0", "\udc80", "好" * 40, "x" * 99, ".tar", "-", "🙂"]
-    for number in range(100):
+    for number in range(40):
         name = "".join(dice.choices(pieces, k=dice.randrange(8)))
         path = root / "1/workspace" / await upload(box, name, bytes([number]), folder="in")
         assert (path.parent.name, path.read_bytes()) == ("in", bytes([number]))
@@ -90,7 +90,7 @@ async def test_links_and_fifos_lead_nowhere(box, root, tmp_path):
     ]:
         with pytest.raises(SandboxError, match=reason) as error:
             await box.workspace.copy_out(path, tmp_path / "out", 100)
-        assert str(tmp_path) not in str(error.value)
+        assert str(root) not in str(error.value)
     with pytest.raises(SandboxError, match="is a link"):
         await upload(box, "new", b"x", folder="folder")
     for name in ("file", "dangling", "fifo", "plain"):

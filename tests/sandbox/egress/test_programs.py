@@ -18,6 +18,7 @@ from tests.sandbox.support import run, until
 
 TRUST = "CURL_CA_BUNDLE=$c PIP_CERT=$c GIT_SSL_CAINFO=$c NODE_EXTRA_CA_CERTS=$c"
 TRUST = f"c=/workspace/ca.pem; export {TRUST};"
+on_bubblewrap = pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def curl(site, scheme):
     return f"curl -fsS {site.url(scheme)}/hello"
 
 
-def pip(site, scheme):
+def make_wheel(site):
     name = "tiny-1-py3-none-any.whl"
     with zipfile.ZipFile(site.folder / name, "w") as wheel:
         wheel.writestr("tiny.py", "print('Hello')")
@@ -48,6 +49,10 @@ def pip(site, scheme):
         wheel.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("tiny-1.dist-info/RECORD", "")
     (site.folder / "index.html").write_text(f'<!DOCTYPE html><a href="{name}">{name}</a>')
+
+
+def pip(site, scheme):
+    make_wheel(site)
     trusted = "--trusted-host files.test" * (scheme == "http")
     options = f"-q --retries 0 --disable-pip-version-check --no-index {trusted} -t {scheme}"
     index = f"{site.url(scheme)}/index.html"
@@ -86,18 +91,32 @@ async def is_refused_then_works(program, box, site, rights):
     assert {each.scheme for each in site.requests} == {"http", "https"}
 
 
-@pytest.mark.parametrize("program", [curl, git, pip])
+@pytest.mark.parametrize(
+    ("backend", "program"),
+    [("docker", curl), ("docker", git), ("docker", pip), ("bubblewrap", curl), ("bubblewrap", git)],
+    indirect=["backend"],
+)
 async def test_a_program_is_refused_then_works_once_allowed(program, box, site, rights):
     await is_refused_then_works(program, box, site, rights)
 
 
-@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
-async def test_so_does_the_machines_npm(box, site, rights):
+@on_bubblewrap
+async def test_the_machines_pip_installs_into_the_home_folder(box, site, rights):
+    make_wheel(site)
+    rights.allow("files.test")
+    options = f"-q --disable-pip-version-check --no-index -f {site.url('https')}/index.html"
+    await run(box, f"{TRUST} python3 -m pip install {options} tiny")
+    assert await run(box, "python3 -m tiny; ls") == "Hello\nca.pem\n"
+
+
+@on_bubblewrap
+async def test_the_machines_npm_is_refused_then_works(box, site, rights):
     if (await box.shell("command -v npm")).exit_code:
         pytest.skip("npm is not installed")
     await is_refused_then_works(npm, box, site, rights)
 
 
+@on_bubblewrap
 async def test_rights_are_for_one_host_and_one_session(sandboxes, box, site, rights):
     rights.allow("files.test")
     rights.bar("files.test", session="2")
@@ -120,6 +139,7 @@ async def test_megabytes_go_down_and_up_unharmed(box, site, rights):
         assert await run(box, command) == hashlib.sha256(BIG).hexdigest() * 2
 
 
+@on_bubblewrap
 async def test_a_stalled_download_holds_nothing_up_and_ends_on_revoking(box, site, rights):
     rights.allow("files.test")
     for url in map(site.url, ("http", "https")):
@@ -139,6 +159,7 @@ async def test_a_stalled_download_holds_nothing_up_and_ends_on_revoking(box, sit
     assert site.streamed < 200_000_000
 
 
+@on_bubblewrap
 async def test_a_server_inside_is_reached_without_the_proxy(box):
     serve = "python3 -m http.server 8000 --bind 127.0.0.1 >/dev/null 2>&1 &"
     wait = "for _ in $(seq 600); do curl -fs 127.0.0.1:8000 >/dev/null && break; sleep 0.05; done"
