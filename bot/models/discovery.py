@@ -8,6 +8,7 @@ from pathlib import Path
 import aiohttp
 import msgspec
 
+from bot.channel import translatable
 from bot.models import failures
 from bot.models.clients import client_for
 from bot.models.endpoint import Endpoint
@@ -18,7 +19,7 @@ from bot.models.settings import ModelSettings
 
 __all__ = ["HOW_TO_CONNECT", "Endpoint", "check_model", "find_model", "list_models"]
 
-HOW_TO_CONNECT = (
+HOW_TO_CONNECT = translatable(
     "No model is connected yet. Run `greenroom setup`, or do one of these and restart:\n"
     "- Set a provider's key, such as OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY.\n"
     "- Start Ollama and pull a model, or set GREENROOM_MODEL__BASE_URL to a compatible server."

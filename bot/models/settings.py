@@ -15,6 +15,7 @@ class ModelSettings(BaseModel):
         hide_input_in_errors=True,
         str_strip_whitespace=True,
         coerce_numbers_to_str=True,
+        defer_build=True,  # the service only checks it as a part of all the settings
     )
 
     provider: str = Field(default="", description=f"One of: {', '.join(PROVIDERS)}.")

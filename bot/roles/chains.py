@@ -66,10 +66,15 @@ class Chains:
         references = self._written.get(role, ())
         if chosen := self._chosen.get(role):
             references = (chosen, *(other for other in references if other != chosen))
+        chain: list[Link] = []
         for reference in references:
             if reference not in self._links and (link := self.link(reference, role)):
                 self._links[reference] = link
-        return [self._links[reference] for reference in references if reference in self._links]
+            link = self._links.get(reference)
+            # One model can have two names, as `default` and `default/qwen3`.
+            if link and all(link.settings != earlier.settings for earlier in chain):
+                chain.append(link)
+        return chain
 
     def serving(self, role: str) -> list[Link]:
         """For an unset `vision` these are chat's, of which only those that see will do."""

@@ -36,6 +36,15 @@ async def test_an_admin_lists_and_switches_and_it_outlasts_a_restart(room):
     assert [request["model"] for request in room.model.requests] == ["openai/large", "test-model"]
 
 
+async def test_choosing_the_present_model_does_not_put_it_in_the_chain_twice(room):
+    await room.start()
+    await room.ana.asks("/model test-model")
+    room.model.will(fail(400))
+
+    assert "/retry" in await room.ben.asks("hello")
+    assert len(room.model.requests) == 1
+
+
 async def test_a_choice_lapses_when_the_operator_changes_the_model(room):
     room.model.models.append("small")
     await room.start()
