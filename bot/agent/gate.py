@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from bot.agent.approvals import Approvals, Outcome
 from bot.agent.journal import Returned, Started
 from bot.agent.stopping import Stopped
 from bot.agent.turn import INTERRUPTED, Turn
+from bot.budget.estimate import likely_tokens
 from bot.chat.sessions import Mode, Session
 from bot.language import tr
 from bot.tools.finding import use_tool
@@ -33,7 +35,8 @@ class Gate:
         except (ToolError, SandboxError) as error:
             result = f"Error: {error}"
         if result is not None:
-            turn.record(Returned(result) if isinstance(result, str) else result)
+            returned = Returned(result) if isinstance(result, str) else result
+            turn.record(await _readable(returned, turn))
             await turn.commit()
 
     async def _result(self, turn: Turn) -> str | Returned | None:
@@ -63,6 +66,17 @@ class Gate:
             tool = await self.registry.find(arguments["name"], turn)
             arguments = tool.parse(msgspec.json.encode(arguments["arguments"]).decode())
         return tool, arguments
+
+
+async def _readable(result: Returned, turn: Turn) -> Returned:
+    """One result may take a quarter of the model's context."""
+    model = await turn.app.roles.current(turn.persona.role, turn.session.person)
+    room, text = ((model and model.context_tokens) or 0) // 4, result.text
+    if turn.history.ordered or not room or (tokens := likely_tokens(text)) <= room:
+        return result
+    half = len(text) * room // tokens // 2
+    cut = "[Cut here to fit your context. Ask for less at a time.]"
+    return replace(result, text=f"{text[:half]}\n{cut}\n{text[-half:]}")
 
 
 def _needs_button(tool: Tool, session: Session) -> bool:

@@ -137,3 +137,15 @@ async def test_one_huge_paste_does_not_cost_the_history(room):
         "my dog",
         "what i",
     ]
+
+
+async def test_a_long_result_is_cut_to_fit_a_small_model(room, any_backend):
+    await room.start(model__context_tokens=4096)
+    room.model.will(call("shell", command="seq 5000"), say("Counted."))
+
+    assert await room.ben.asks("count") == "Counted."
+
+    (result,) = room.seen_by_model("tool")
+    assert result.startswith("1\n2\n")
+    assert result.endswith("4999\n5000")
+    assert len(result) < 4200

@@ -29,7 +29,7 @@ class UsageTotalRow(SQLModel, table=True):
     __tablename__ = "usage_total"
     __table_args__ = {"sqlite_with_rowid": False}
 
-    period: str = Field(primary_key=True)  # a day or a month, as 2027-01-31 or 2027-01
+    period: str = Field(primary_key=True)  # a day, as 2027-01-31
     person: int = reference("person", primary_key=True)
     persona: str = Field(primary_key=True)
     schedule: str = Field(primary_key=True)
