@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 
 import aiohttp
+import msgspec
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
@@ -43,7 +44,9 @@ class Socket:
                         if frame.type is not aiohttp.WSMsgType.TEXT:
                             continue
                         envelope = json.loads(frame.data)
-                        if "envelope_id" in envelope:
+                        if _is_from_a_bot(envelope):  # every reply comes back as an event
+                            await _acknowledge(ws, envelope)
+                        elif "envelope_id" in envelope:
                             self._start_answer(ws, envelope)
                         elif envelope.get("type") == "hello":
                             greeting.reschedule(None)
@@ -66,16 +69,20 @@ class Socket:
         answer.add_done_callback(self._answers.discard)
 
     async def _answer(self, ws: aiohttp.ClientWebSocketResponse, envelope: Json) -> None:
-        payload, ack = envelope.get("payload", {}), {"envelope_id": envelope["envelope_id"]}
-        if not payload.get("event", {}).get("bot_id"):  # every reply comes back as an event
-            request = AsyncBoltRequest(mode="socket_mode", body=payload)
-            response = await self._app.async_dispatch(request)
-            if response.status != 200:
-                return
-            if response.body:
-                ack["payload"] = {"text": response.body}
-        with contextlib.suppress(aiohttp.ClientError, ConnectionError):  # it will come again
-            await ws.send_json(ack)
+        request = AsyncBoltRequest(mode="socket_mode", body=envelope.get("payload", {}))
+        response = await self._app.async_dispatch(request)
+        if response.status == 200:
+            await _acknowledge(ws, envelope, response.body)
+
+
+def _is_from_a_bot(envelope: Json) -> bool:
+    return bool(envelope.get("payload", {}).get("event", {}).get("bot_id"))
+
+
+async def _acknowledge(ws: aiohttp.ClientWebSocketResponse, envelope: Json, text: str = "") -> None:
+    ack = {"envelope_id": envelope["envelope_id"]} | ({"payload": {"text": text}} if text else {})
+    with contextlib.suppress(aiohttp.ClientError, ConnectionError):  # it will come again
+        await ws.send_frame(msgspec.json.encode(ack), aiohttp.WSMsgType.TEXT)
 
 
 class Endpoint:

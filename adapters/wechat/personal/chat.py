@@ -60,11 +60,14 @@ class Chat:
             request = {"ilink_user_id": account.user, "context_token": account.progress.context}
             config = await account.api.post("getconfig", request)
             self._ticket = str(config.get("typing_ticket", ""))
+            self._ticket_until = time.monotonic() + _TICKET_SECONDS if self._ticket else 0
         if self._ticket:
             self._stop_typing_in(_TYPING_SECONDS)
-            self._ticket_until = 0  # so that a ticket that fails is replaced
-            await self._show(_TYPING)
-            self._ticket_until = time.monotonic() + _TICKET_SECONDS
+            try:
+                await self._show(_TYPING)
+            except ChannelError:
+                self._ticket_until = 0
+                raise
 
     async def close(self) -> None:
         if self._typing:

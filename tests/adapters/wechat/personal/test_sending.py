@@ -1,3 +1,4 @@
+import asyncio
 import random
 import time
 
@@ -5,7 +6,7 @@ import pytest
 
 from adapters.wechat.personal import PersonalChannel
 from adapters.wechat.personal.formatting import render
-from bot.channel import Held, Outgoing, Refused, TryAgain
+from bot.channel import ChannelError, Held, Outgoing, Refused, TryAgain
 from bot.chat.markup import fenced
 from tests.fakes.host import until
 
@@ -94,6 +95,21 @@ async def test_typing_ends_with_the_reply_and_there_are_no_previews(ana, bot, il
 
     await until(lambda: ana.typing == [1, 1, 2])
     assert (ilink.calls["getconfig"], ana.transcript) == (1, ["41 GB"])
+
+
+async def test_a_typing_ticket_is_replaced_only_if_it_fails(ana, bot, ilink):
+    ilink.stall("sendtyping")
+    overtaken = asyncio.create_task(bot.channel.typing(ana.id, ""))
+    await until(lambda: ilink.calls["sendtyping"])
+    overtaken.cancel()
+    await bot.channel.typing(ana.id, "")
+    assert ilink.calls["getconfig"] == 1
+
+    ilink.answer("sendtyping", {"ret": -2})
+    with pytest.raises(ChannelError):
+        await bot.channel.typing(ana.id, "")
+    await bot.channel.typing(ana.id, "")
+    assert ilink.calls["getconfig"] == 2
 
 
 async def test_by_default_sends_are_paced_under_the_throttle(host, ilink):
