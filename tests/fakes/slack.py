@@ -7,8 +7,8 @@
     ana.presses("Approve", slack.messages(ana.dm)[-1])
 
 What the bot did: `messages()`, `whispers`, `listeners`, `pinged`, `fetched`, `calls`, `limited`.
-Faults: `redeliver`, `rate_limit`, `fail`, `hang_up_on`, and on `events`: `drop_connection`,
-`stall`, `ask_to_reconnect`. `FakeSlack(rate_limits=False)` suits a load test.
+Faults: `redeliver`, `rate_limit`, `fail`, `hang_up_on`, `stall`, and on `events`:
+`drop_connection`, `stall`, `ask_to_reconnect`. `FakeSlack(rate_limits=False)` suits a load test.
 """
 
 import html

@@ -1,5 +1,6 @@
 """Slack's Web API and file host, with their scopes and rate limits. Use it as `FakeSlack`."""
 
+import asyncio
 import json
 import math
 import time
@@ -104,6 +105,10 @@ class SlackApi(LoopbackServer):
         """The next call's connection breaks before it has any effect."""
         self._faults[method].append(lambda request: request.transport.abort() or web.Response())
 
+    def stall(self, method):
+        """The next call is neither answered nor carried out."""
+        self._faults[method].append(None)
+
     def next_ts(self):
         self._clock = max(self._clock + 1, time.time_ns() // 1000)
         return f"{self._clock // 10**6}.{self._clock % 10**6:06}"
@@ -142,7 +147,8 @@ class SlackApi(LoopbackServer):
             body = await request.json() if method.startswith(("chat.", "assistant.")) else {}
         self.calls[method] += 1
         if self._faults[method]:
-            return self._faults[method].popleft()(request)
+            fault = self._faults[method].popleft()
+            return fault(request) if fault else await asyncio.Future()
         try:
             require(method in METHODS, "unknown_method")
             token = self.app_token if method.startswith("apps.") else self.bot_token

@@ -141,6 +141,11 @@ class StrictTelegram(FakeTelegram):
         """Never answer, nor carry out the call."""
         self._faults[method.lower()].append("stall")
 
+    def redeliver(self, update):
+        """As if the poll that confirmed it had been lost. It goes to the poll that is open."""
+        self.unconfirmed.append(update)
+        self._arrived.set()
+
     def expire_presses(self):
         self._open_presses.clear()
 

@@ -2,7 +2,8 @@
 
 People:  write, send_file, press, push. Each returns a Callback, which can be awaited.
 The bot: sent, next_sent.
-Faults:  redeliver, rate_limit, fail, drop_connection, stall, expire_token, Callback.hang_up.
+Faults:  redeliver, rate_limit, fail, drop_connection, stall, expire_token, Callback.hang_up,
+         spoil_next_try.
 """
 
 import asyncio
@@ -72,6 +73,11 @@ def xml(fields):
     return f"<xml>{''.join(itertools.starmap(element, fields.items()))}</xml>"
 
 
+async def _half_of(body):
+    yield body[: len(body) // 2]
+    await asyncio.Future()
+
+
 class CallbackPlatform(LoopbackServer):
     """Set `bot_url` to the bot's web server before anybody writes."""
 
@@ -87,6 +93,8 @@ class CallbackPlatform(LoopbackServer):
         self.bot_url = ""
         self.patience = 5  # for each try; a try that fails sooner is repeated after `retry_gap`
         self.retry_gap = 0.05
+        self.may_retry = asyncio.Event()  # clear it to stretch that gap
+        self.may_retry.set()
         self.trusts_the_bot = True
         self.sent = []
         self.refused = []  # error codes
@@ -95,8 +103,10 @@ class CallbackPlatform(LoopbackServer):
         self.media = {}
         self.ids = itertools.count(24_000_000_000_000_001)
         self._faults = deque()
+        self._spoilt_tries = deque()
         self._read = Counter()
         self._callbacks = []
+        self._stalled = []
         self._last_event = 0
         self.serve("POST", "media/upload", self._upload)
         self.serve("GET", "media/get", self._download)
@@ -106,9 +116,10 @@ class CallbackPlatform(LoopbackServer):
         self.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(force_close=True))
 
     async def stop(self):
-        for callback in self._callbacks:
-            callback.task.cancel()
-        await asyncio.gather(*(c.task for c in self._callbacks), return_exceptions=True)
+        tasks = [*self._stalled, *(callback.task for callback in self._callbacks)]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         await self.http.close()
         await super().stop()
 
@@ -171,6 +182,14 @@ class CallbackPlatform(LoopbackServer):
     def stall(self):
         self._faults.append("stall")
 
+    def spoil_next_try(self, how):
+        """A "lost" answer never gets back. A "stalled" body stops halfway, and stays open."""
+        self._spoilt_tries.append(how)
+
+    @property
+    def is_idle(self):
+        return all(callback.task.done() for callback in self._callbacks)
+
     def let_pass(self):
         self._faults.append(None)
 
@@ -212,12 +231,19 @@ class CallbackPlatform(LoopbackServer):
         async with self.http.post(self.bot_url + self.path, params=query, data=body) as response:
             return response.status, await response.text()
 
+    async def _try(self, callback):
+        how = self._spoilt_tries.popleft() if self._spoilt_tries else None
+        if how == "stalled":
+            body = _half_of(callback.body.encode())
+            self._stalled.append(asyncio.create_task(self.post(callback.query, body)))
+            return None, ""
+        answer = await self.post(callback.query, callback.body)
+        return (None, "") if how == "lost" else answer
+
     async def _deliver(self, callback):
         status = None
         while callback.tries < 3 and status != 200:
-            callback.attempt = attempt = asyncio.create_task(
-                self.post(callback.query, callback.body)
-            )
+            callback.attempt = attempt = asyncio.create_task(self._try(callback))
             callback.tries += 1
             try:
                 done, _ = await asyncio.wait([attempt], timeout=self.patience)
@@ -227,6 +253,7 @@ class CallbackPlatform(LoopbackServer):
             status, body = (None, "") if failed else attempt.result()
             if status != 200:
                 await asyncio.sleep(self.retry_gap)
+                await self.may_retry.wait()
             elif body not in ("", "success"):
                 self.passive_reply(callback.user, self._opened(body))
         return status

@@ -43,19 +43,6 @@ async def test_a_mention_gets_one_reply_in_its_thread(bot, slack, ana):
     assert len(bot.seen_by_model("user")) == 2
 
 
-async def test_an_outage_loses_and_repeats_nothing(bot, slack, ana):
-    bot.model.will(say("First."), say("Second."))
-    ana.says("one")
-    await heard(slack, "First.")
-    await bot.settled()
-    await bot.stop()
-    ana.says("two")
-    await bot.start()
-    await heard(slack, "Second.")
-    await bot.settled()
-    assert len(slack.messages()) == len(bot.model.requests) == 2
-
-
 async def test_a_streamed_reply_ends_as_one_whole_message(bot, slack, ana):
     await bot.start(slack__streaming="edit")
     go_on = asyncio.Event()

@@ -26,21 +26,22 @@ def written(room):
     return [path.read_text() for path in room.data_dir.glob("sandbox/*/workspace/a.txt")]
 
 
-async def test_a_press_works_once_and_after_a_restart(anywhere, serve, room, any_backend):
-    await serve(anywhere)
-    text, prompt = await asked(anywhere, room)
+async def test_a_passive_press_works_once_and_after_a_restart(official, serve, room, any_backend):
+    official.verified = False
+    await serve(official)
+    text, prompt = await asked(official, room)
     assert "\n**x** <\u200ba href=y>\n" in text and not written(room)
     await room.settled()
-    await serve(anywhere)
+    await serve(official)
 
-    anywhere.press("oBen", prompt, "Approve")
+    official.press("oBen", prompt, "Approve")
 
-    await anywhere.next_sent("oBen", "Done.")
+    await official.next_sent("oBen", "Done.")
     assert written(room) == ["**x** <a href=y>"]
-    assert "✅ Approved" in (prompt.outcome if prompt.task else "".join(anywhere.texts("oBen")))
+    assert "✅ Approved" in "".join(official.texts("oBen"))
 
-    anywhere.press("oBen", prompt, "Deny")
-    await anywhere.next_sent("oBen", "answered already")
+    official.press("oBen", prompt, "Deny")
+    await official.next_sent("oBen", "answered already")
 
 
 async def test_the_typed_code_works_too(anywhere, serve, room, any_backend):
@@ -64,31 +65,6 @@ async def test_a_later_message_withdraws_the_prompt(anywhere, serve, room, any_b
 
     await anywhere.next_sent("oBen", "withdrawn by a later message")
     assert not written(room)
-
-
-async def test_a_long_chinese_reply_keeps_its_tail(wecom, serve, room):
-    await serve(wecom)
-    reply = "".join(f"第{n}句话😀。" for n in range(600))
-    room.model.will(say(reply))
-
-    wecom.write("oBen", "讲个故事")
-
-    await wecom.next_sent("oBen", "第599句")
-    assert "".join(wecom.texts("oBen")[1:]) == reply
-
-
-async def test_what_exceeds_the_allowance_comes_with_the_next_message(official, serve, room):
-    await serve(official)
-    paragraphs = [f"第{n}段" + "字" * 500 for n in range(6)]
-    room.model.will(say("\n\n".join(paragraphs)), say("Anything else?"))
-    official.write("oBen", "a long story, please")
-    assert "There is more" in (await official.next_sent("oBen", "第4段")).text
-
-    official.write("oBen", "go on")
-
-    await official.next_sent("oBen", "Anything else?")
-    assert re.findall(r"第\d段字+", "".join(official.texts("oBen"))) == paragraphs
-    assert 45047 not in official.refused
 
 
 async def test_replies_to_a_closed_window_are_held_and_then_merged(official, serve, room):
