@@ -3,7 +3,7 @@ BIN := .venv/bin
 SOURCE := adapters bot personas sandbox
 INSTALL := $(BIN)/python -m pip install --quiet --constraint deploy/constraints.txt --editable
 
-.PHONY: run test test-live lint bench install
+.PHONY: run test test-live lint bench install translations
 
 run: install
 	@$(BIN)/greenroom
@@ -23,6 +23,9 @@ lint: .venv/dev-installed
 
 bench: install .venv/dev-installed
 	$(BIN)/python -m tests.bench $(ARGS)
+
+translations: .venv/dev-installed
+	$(BIN)/python -m bot.locales.refresh
 
 install: .venv/installed
 	@$(BIN)/python -m compileall -q $(SOURCE)

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 LANGUAGES = {"en": "English", "zh": "简体中文"}
+TRANSLATED = [language for language in LANGUAGES if language != "en"]
 LOCALES = Path(__file__).with_name("locales")
 
 _language = ContextVar("language", default="en")
@@ -16,6 +17,11 @@ _language = ContextVar("language", default="en")
 def tr(template: str, /, **values: object) -> str:
     """Every sentence for a person passes through here. Values are never read as templates."""
     return _catalogue(_language.get()).gettext(template).format(**values)
+
+
+def translations(sentence: str) -> dict[str, str]:
+    """For a platform that chooses among languages itself."""
+    return {language: _catalogue(language).gettext(sentence) for language in TRANSLATED}
 
 
 def current() -> str:

@@ -94,12 +94,17 @@ class TelegramChannel(Channel):
 
     async def _publish_menu(self) -> None:
         commands = [
-            {"command": command.name, "description": command.summary[:256] or command.name}
+            command
             for command in self._host.commands
             if not command.admin_only and re.fullmatch("[a-z0-9_]{1,32}", command.name)
         ]
         try:
-            await self._api.call("setMyCommands", {"commands": commands[:100]})
+            for language in sorted({""}.union(*(c.translations for c in commands))):
+                summaries = {c.name: c.translations.get(language, c.summary) for c in commands}
+                menu = [{"command": n, "description": s[:256] or n} for n, s in summaries.items()]
+                await self._api.call(
+                    "setMyCommands", {"commands": menu[:100], "language_code": language}
+                )
         except ChannelError as error:
             log.warning("Telegram's command menu was not updated. %s", error)
 

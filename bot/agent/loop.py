@@ -13,6 +13,7 @@ from bot.chat.casting import Casting
 from bot.chat.markup import fenced
 from bot.chat.sessions import Session
 from bot.language import tr
+from bot.locales.results import shell_text
 from bot.models.exchange import ContextOverflow, Message, ModelError
 from bot.roles.link import NoModel
 from personas.loader import Persona
@@ -46,10 +47,9 @@ class Agent:
                 if history.approval:
                     return
             elif history.ordered:
-                await turn.finish(fenced(history.messages[-1].text), markdown=True)
+                await turn.finish(fenced(shell_text(history.messages[-1].text)), markdown=True)
             elif history.steps >= self.step_limit:
-                text = tr("I stopped after {n} steps. Say “continue” to go on.", n=history.steps)
-                await turn.finish(text)
+                await turn.finish(_out_of_steps(turn))
             else:
                 await self._ask_model(turn)
 
@@ -85,14 +85,23 @@ async def _stop(turn: Turn) -> None:
     await turn.rest()
 
 
+def _out_of_steps(turn: Turn) -> str:
+    if turn.run:
+        return tr("It stopped after {n} steps.", n=turn.history.steps)
+    return tr("I stopped after {n} steps. Say “continue” to go on.", n=turn.history.steps)
+
+
 def _excuse(error: Exception, turn: Turn) -> str:
-    if isinstance(error, OverBudget) and not error.allowance.is_nearly_spent:
+    """Nobody can write in a run's conversation, so it gets no advice on going on."""
+    if isinstance(error, OverBudget) and not (turn.run or error.allowance.is_nearly_spent):
         return f"{error} {tr('A shorter message, or /new, needs less.')}"
     if isinstance(error, NoModel | OverBudget):
         return str(error)
-    if isinstance(error, ContextOverflow):
+    if isinstance(error, ContextOverflow) and not turn.run:
         return tr(
             "That is more than the model can read at once. I have left it out; send it as a file."
         )
     sorry = tr("The model did not answer, but your message is kept: send /retry to try again.")
+    if turn.run:
+        sorry = tr("The model did not answer.")
     return f"{sorry}\n{error}" if spender_of(turn).sees_causes else sorry

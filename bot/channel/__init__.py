@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 
+def translatable(sentence: str) -> str:
+    """Puts a sentence in the catalogues, for `tr` or `Host.translate` to look up later."""
+    return sentence
+
+
 def _now_as_position() -> int:
     return time.time_ns() // 1000
 
@@ -144,6 +149,7 @@ class CommandHelp(Struct, frozen=True):
     name: str
     summary: str
     admin_only: bool = False
+    translations: dict[str, str] = field(default_factory=dict)  # of the summary, by language
 
 
 class ChannelError(Exception):

@@ -1,10 +1,12 @@
 """Writing to the admins, unasked, in their private chats."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot.chat.outbox import Outbox
 from bot.chat.people import OPERATOR, People
 from bot.chat.sessions import Address
+from bot.language import speaking
 
 
 @dataclass
@@ -17,8 +19,11 @@ class Alerts:
         admins = sorted(await self.people.admins())
         return [a for a in admins if Address.of(a).channel in self.outbox.channels] or [OPERATOR]
 
-    async def tell_admins(self, text: str) -> None:
+    async def tell_admins(self, text: str | Callable[[], str]) -> None:
+        """A function is called in each admin's language."""
         transaction = self.outbox.database.transaction()
         for admin in await self.admins():
-            self.outbox.post(transaction, Address.of(admin), text)
+            with speaking(await self.people.language_of(admin)):
+                worded = text if isinstance(text, str) else text()
+                self.outbox.post(transaction, Address.of(admin), worded)
         await transaction.commit()

@@ -8,6 +8,7 @@ from pathlib import Path
 from sqlalchemy import bindparam, delete, select
 
 from bot.budget.caps import Caps
+from bot.channel import translatable
 from bot.chat.alerts import Alerts
 from bot.chat.people import Person
 from bot.chat.sessions import Session
@@ -61,9 +62,11 @@ class Casting:
         return self._first_of(session.persona, *self._inherited_ids(session))
 
     def for_turn(self, session: Session, persona_id: str, *, as_guest: bool) -> Persona:
-        """The one named, if any. Naming another must not get round an admin's choice of tools."""
+        """The one named, if any. A guest gets round neither their own one's tools nor its cap."""
         own = self.persona_of(session)
         named = (persona_id and self.get(persona_id)) or own
+        if as_guest and own.budget and not named.budget:
+            named = replace(named, id=own.id)  # which is what a turn is charged to
         if not as_guest or own.tools is None:
             return named
         shared = (pack for pack in own.tools if named.tools is None or pack in named.tools)
@@ -121,9 +124,8 @@ class Casting:
 
     def _report(self, fault: PersonaError) -> None:
         log.warning("A persona's file is broken: %s", fault)
-        text = tr(
+        text = translatable(
             "A persona's file is broken. Its last good version stays in use; if I have read "
-            "none since I started, a stand-in answers without tools.\n{fault}",
-            fault=fault,
+            "none since I started, a stand-in answers without tools.\n{fault}"
         )
-        self._alerts.outbox.tasks.spawn(self._alerts.tell_admins(text))
+        self._alerts.outbox.tasks.spawn(self._alerts.tell_admins(lambda: tr(text, fault=fault)))

@@ -16,6 +16,7 @@ from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.chat.sessions import Conversation, Session
 from bot.language import speaking, tr
+from bot.locales.results import error_text
 from bot.store.database import Transaction, despite_conflicts
 from sandbox.errors import SandboxError
 
@@ -201,7 +202,7 @@ async def _carry_out(order: Order, turn: Turn, item: Item) -> None:
     try:
         await order(turn, item)
     except SandboxError as error:
-        await turn.finish(str(error))
+        await turn.finish(error_text(error))
     except Stopped:
         await turn.rest()
 

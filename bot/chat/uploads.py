@@ -10,6 +10,7 @@ from bot.agent.turn import Turn
 from bot.channel import Attachment, ChannelError, TryAgain
 from bot.chat.inbox import Item
 from bot.language import tr
+from bot.locales.results import error_text
 from bot.tasks import backoff
 from sandbox.errors import SandboxError
 
@@ -44,7 +45,7 @@ async def try_to_store(
         try:
             path, seen = await turn.stop.unless_pulled(_store(turn, attachment, onlooker))
         except (ChannelError, SandboxError, Stopped) as error:
-            reason = str(error) or tr("you stopped the turn.")
+            reason = error_text(error) or tr("you stopped the turn.")
             failures.append(
                 tr("I could not save {name}: {reason}", name=attachment.name, reason=reason)
             )

@@ -26,7 +26,7 @@ from bot.commands import (
     workspace,
 )
 from bot.commands.context import Context, Refusal
-from bot.language import tr
+from bot.language import tr, translations
 from bot.store.database import Transaction
 
 if TYPE_CHECKING:
@@ -114,7 +114,10 @@ _COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL
 
 
 def menu() -> list[CommandHelp]:
-    return [CommandHelp(c.name, c.summary, c.admin_only) for c in COMMANDS.values()]
+    return [
+        CommandHelp(c.name, c.summary, c.admin_only, translations(c.summary))
+        for c in COMMANDS.values()
+    ]
 
 
 def parse(text: str) -> tuple[str, str] | None:

@@ -20,7 +20,18 @@ from adapters.wechat.callbacks.webhook import Callback
 from adapters.wechat.official.menus import Menus, as_link
 from adapters.wechat.official.passive import NO_REPLY, PassiveReplies
 from adapters.wechat.official.settings import OfficialSettings
-from bot.channel import Allowance, File, Held, Host, Incoming, Limits, Outgoing, Rate, Receipt
+from bot.channel import (
+    Allowance,
+    File,
+    Held,
+    Host,
+    Incoming,
+    Limits,
+    Outgoing,
+    Rate,
+    Receipt,
+    translatable,
+)
 from bot.channel.files import content_of
 
 PATH = "/wechat-official/webhook"
@@ -115,7 +126,9 @@ class OfficialChannel(CallbackChannel):
         elif not self._verified:
             await self._passive.send(message, text, [as_link(entry) for entry in entries])
         elif entries:
-            late = "If no answer comes within a minute of your tap, send me any message."
+            late = translatable(
+                "If no answer comes within a minute of your tap, send me any message."
+            )
             tail = await self._host.translate(chat, late)
             menu = {"head_content": f"{text}\n", "list": entries, "tail_content": f"\n{tail}"}
             await self._post(chat, "msgmenu", menu)
@@ -135,12 +148,14 @@ class OfficialChannel(CallbackChannel):
 
     async def _send_file(self, chat: str, file: File) -> None:
         if not self._verified:
-            raise await self._refusal(chat, "An unverified Official Account cannot send files.")
+            raise await self._refusal(
+                chat, translatable("An unverified Official Account cannot send files.")
+            )
         suffix = PurePath(file.name).suffix.lower()
         kind, limit = _SENDABLE.get(suffix, ("", 0))
         content = await content_of(file) if kind else b""
         if not 0 < len(content) <= limit:
-            reason = (
+            reason = translatable(
                 "An Official Account can send only images (JPEG, PNG or GIF, up to 10 MB) "
                 "and sound (MP3 or AMR, up to 2 MB)."
             )

@@ -14,7 +14,7 @@ from aiohttp import web
 from adapters.wechat.callbacks.envelope import Envelope, Fields
 from adapters.wechat.callbacks.text import size
 from adapters.wechat.callbacks.webhook import Callback
-from bot.channel import Allowance, Held, Host, Incoming, Outgoing
+from bot.channel import Allowance, Held, Host, Incoming, Outgoing, translatable
 
 NO_REPLY = "success"
 # The second is for a bare "?", which fetches what is owed without starting a turn of its own.
@@ -85,7 +85,7 @@ class PassiveReplies:
             return current.answered.result()
         if not callback.is_last:
             return web.Response(status=504)
-        notice = "I have no answer yet. Send “?” in a moment to get it."
+        notice = translatable("I have no answer yet. Send “?” in a moment to get it.")
         notice = await self._host.translate(message.chat, notice)
         return web.Response(text=self._sealed(callback.fields, notice))
 

@@ -16,7 +16,18 @@ from adapters.wechat.callbacks.messages import read
 from adapters.wechat.callbacks.text import MAX_BYTES, render, well_formed
 from adapters.wechat.callbacks.webhook import Callback
 from adapters.wechat.wecom.settings import WeComSettings
-from bot.channel import File, Host, Incoming, Limits, Outgoing, Press, Rate, Receipt, Refused
+from bot.channel import (
+    File,
+    Host,
+    Incoming,
+    Limits,
+    Outgoing,
+    Press,
+    Rate,
+    Receipt,
+    Refused,
+    translatable,
+)
 from bot.channel.files import content_of
 
 log = logging.getLogger(__name__)
@@ -133,7 +144,9 @@ class WeComChannel(CallbackChannel):
     async def _send_file(self, chat: str, file: File) -> None:
         content = await content_of(file)
         if not _SMALLEST_FILE <= len(content) <= _MAX_FILE:
-            raise await self._refusal(chat, "WeCom takes only files of 6 bytes to 20 MB.")
+            raise await self._refusal(
+                chat, translatable("WeCom takes only files of 6 bytes to 20 MB.")
+            )
         is_image = content.startswith((b"\x89PNG", b"\xff\xd8\xff")) and len(content) <= _MAX_IMAGE
         named_so = file.name.lower().endswith((".png", ".jpg", ".jpeg"))
         kind = "image" if is_image and named_so else "file"
