@@ -1,5 +1,6 @@
 """A persona's lorebook entries go with the message that touches on them, never in the prefix."""
 
+import asyncio
 from itertools import islice
 
 from bot.agent.turn import Turn
@@ -18,7 +19,9 @@ async def notes(turn: Turn, words: str) -> list[str]:
         return []
     found: list[str] = []
     room = MOST_CHARACTERS
-    for content in islice(touched_on(persona.lorebook, words[:SEARCHED_CHARACTERS]), MOST_ENTRIES):
+    touched = islice(touched_on(persona.lorebook, words[:SEARCHED_CHARACTERS]), MOST_ENTRIES)
+    # Thousands of keys in a long message take a second, which other chats must not wait for.
+    for content in await asyncio.to_thread(list, touched):
         note = f"Background for your role: {filled(content, persona.name, user)}"[:MOST_CHARACTERS]
         if len(note) <= room and not any(note in seen.text for seen in turn.history.messages):
             found.append(note)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bot.chat.lanes import Order
-from bot.chat.people import Person
+from bot.chat.people import Person, Role
 from bot.chat.sessions import Conversation, Session
 from bot.chat.visit import Visit
 from bot.commands import confirmations
@@ -33,12 +33,16 @@ class Context(Visit):
         """The one that a message sent here would join."""
         return await self.app.sessions.current(self.session, self.item.message.thread)
 
-    async def person_named(self, written: str) -> Person:
+    async def person_named(self, written: str, *, banned_too: bool = False) -> Person:
         """By identity, or by a name that only one member has. A stranger picks any name."""
         if person := await self.app.people.find(written):
             return person
-        members = (person for person in await self.app.people.everybody() if person.is_admitted)
-        found = [person for person in members if person.name.casefold() == written.casefold()]
+        known = (
+            person
+            for person in await self.app.people.everybody()
+            if person.is_admitted or (banned_too and person.stored_role is Role.BANNED)
+        )
+        found = [person for person in known if person.name.casefold() == written.casefold()]
         if len(found) != 1:
             raise Refusal(tr("Name one person as /users shows them, such as telegram:42."))
         return found[0]

@@ -42,7 +42,7 @@ async def demote(context: Context) -> None:
 
 
 async def unban(context: Context) -> None:
-    person = await context.person_named(context.argument)
+    person = await context.person_named(context.argument, banned_too=True)
     if person.is_admitted:
         raise Refusal(tr("{name} can use the bot already.", name=person.name))
     await _set_role(context, person, Role.MEMBER)

@@ -14,6 +14,7 @@ from bot.media.copies import write_durably
 from bot.media.errors import FAILURES, reason
 from bot.media.formats import LARGEST_PICTURE, LARGEST_RECORDING
 from bot.store.ids import new_id
+from bot.tools.files import recipient
 from bot.tools.tool import ToolError
 from sandbox.errors import SandboxError
 
@@ -80,7 +81,7 @@ async def _save(turn: Turn, name: str, content: bytes) -> str:
 
 
 async def _send(turn: Turn, name: str, content: bytes, kind: Literal["photo", "voice"]) -> None:
-    copy = turn.outbox.spool_path()
+    to, copy = await recipient(turn), turn.outbox.spool_path()
     await asyncio.to_thread(write_durably, copy, content)
     file = File(name, str(copy), kind)
-    turn.outbox.post_file(turn.transaction, turn.conversation.address, file)
+    turn.outbox.post_file(turn.transaction, to, file)

@@ -45,7 +45,7 @@ async def settle(app: "App", run: Run) -> None:
             run.state = Result.SENT
         if run.state is Result.FAILED:
             report = _count_failure(app, transaction, run, schedule)
-            await _tell(app, transaction, session, report, run if refusal is not None else None)
+            await _tell(app, transaction, schedule, report, run if refusal is not None else None)
         elif schedule.failures and run.state is not Result.STOPPED:
             app.scheduler.book.set_failures(transaction, schedule.id, 0)
     if run.state is not Result.HELD:
@@ -97,13 +97,15 @@ def _count_failure(app: "App", transaction: Transaction, run: Run, schedule: Sch
 
 
 async def _tell(
-    app: "App", transaction: Transaction, session: Session, text: str, refused: Run | None
+    app: "App", transaction: Transaction, schedule: Schedule, text: str, refused: Run | None
 ) -> None:
-    """Where it was made, unless that is the chat that refuses."""
+    """Where it was made, unless that is the chat that refuses, or a group that it has left."""
+    session = await app.sessions.by_id(schedule.session)
     if not session.person.is_admitted:
         return
     made_in = Address(session.channel, session.chat, session.private)
-    for to in (made_in, *await _homes(app, session.person)):
+    homes = await _homes(app, session.person)
+    for to in homes if schedule.plan.elsewhere and not session.private else (made_in, *homes):
         if to.channel in app.channels and not (
             refused and to[:2] == (refused.channel, refused.chat)
         ):

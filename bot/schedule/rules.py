@@ -1,5 +1,7 @@
 """When a schedule is due. Instants are Unix seconds."""
 
+import calendar
+import itertools
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from msgspec import Struct
@@ -43,6 +45,30 @@ class EveryDays(Struct, frozen=True, tag="days"):
         return wall.timestamp()
 
 
+class EveryMonths(Struct, frozen=True, tag="months"):
+    """A month that is too short for a day has its last instead, which cron cannot say."""
+
+    months: int
+    first: date  # any day of a month in which it runs
+    days: tuple[int, ...]
+    minutes: tuple[int, ...]
+    weekday: int | None = None  # moves each day back to this weekday: 7 makes the month's first
+
+    def after(self, moment: float, zone: tzinfo) -> float | None:
+        today = datetime.fromtimestamp(moment, zone)
+        passed = (today.year - self.first.year) * 12 + today.month - self.first.month
+        later = itertools.count(passed - passed % self.months, self.months)
+        months = (self._in(months_later(self.first, count), zone) for count in later)
+        return next(due for month in months for due in month if due > moment)
+
+    def _in(self, month: date, zone: tzinfo) -> list[float]:
+        days = [_day_of(month, day) for day in self.days]
+        if self.weekday is not None:
+            days = [day - timedelta((day.isoweekday() - self.weekday) % 7) for day in days]
+        walls = (at_minute(day, minute) for day in days for minute in self.minutes)
+        return sorted(wall.replace(tzinfo=zone).timestamp() for wall in walls)
+
+
 class Cron(Struct, frozen=True, tag="cron"):
     expressions: tuple[str, ...]
 
@@ -51,7 +77,7 @@ class Cron(Struct, frozen=True, tag="cron"):
         return min(filter(None, found), default=None)
 
 
-Rule = Once | Every | EveryDays | Cron
+Rule = Once | Every | EveryDays | EveryMonths | Cron
 
 
 class Quiet(Struct, frozen=True):
@@ -81,6 +107,15 @@ def next_due(rule: Rule, quiet: Quiet | None, moment: float, zone: tzinfo) -> fl
             return due
         moment = max(due, end - 1)
     return None
+
+
+def months_later(today: date, months: int) -> date:
+    year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
+    return _day_of(date(year, month + 1, 1), today.day)
+
+
+def _day_of(month: date, day: int) -> date:
+    return month.replace(day=min(day, calendar.monthrange(month.year, month.month)[1]))
 
 
 def at_minute(day: date, minute: int) -> datetime:

@@ -48,12 +48,10 @@ class RunTurns:
             return
         (run, schedule), to = found, turn.audience
         self._heartbeats.get(schedule.person, set()).discard(run.id)
-        if answer and to.channel not in app.channels:
-            failure = tr("The channel {name} is not running.", name=to.channel)
-        elif answer:
-            failure = await lost_right(app, schedule, turn.session)
+        if answer:
+            failure = await self.obstacle(turn)
         if failure:
-            run.state, run.detail = Result.FAILED, app.secrets.hide(_reworded(failure, turn))
+            run.state, run.detail = Result.FAILED, app.secrets.hide(failure)
         elif not answer:
             run.state = Result.STOPPED
         elif (note := workflows.silent_note(schedule, answer)) is not None:
@@ -66,6 +64,15 @@ class RunTurns:
             post(app, turn.transaction, run, to, answer, markdown=True, **fields)
         app.scheduler.runs.save(turn.transaction, run, Result.RUNNING)
         turn.transaction.then(app.scheduler.wake)
+
+    async def obstacle(self, turn: Turn) -> str:
+        """Why the run may not post to its audience now, if so."""
+        found, channel = await self._find(turn), turn.audience.channel
+        if channel not in self._app.channels:
+            return tr("The channel {name} is not running.", name=channel)
+        if found is None:
+            return tr("Stopped.")
+        return await lost_right(self._app, found[1], turn.session)
 
     def watch(self, schedule: Schedule, run_id: int) -> None:
         if schedule.plan.kind is Kind.HEARTBEAT:
@@ -87,11 +94,3 @@ class RunTurns:
             return None
         schedule = await self._app.scheduler.book.get(run.schedule)
         return (run, schedule) if schedule else None
-
-
-def _reworded(failure: str, turn: Turn) -> str:
-    """Without the advice to go on, as nobody can write in a run's conversation."""
-    if turn.history.steps >= turn.app.settings.limits.steps:
-        return tr("It stopped after {n} steps.", n=turn.history.steps)
-    first, *causes = failure.split("\n")
-    return "\n".join([tr("The model did not answer.") if "/retry" in first else first, *causes])

@@ -121,10 +121,12 @@ async def briefing(turn: Turn) -> list[str]:
     is_unplanned = kind is Kind.GOAL and not await goals.steps(schedule)
     notes = [
         f"{person.name}'s schedule #{schedule.id} started this turn; nobody has just written. "
-        f"Only your final reply is posted, to {readers}. Write it in the language of the "
-        f"person's own words, or else in {LANGUAGES[person.language]}.",
+        f"Only your final reply and the files that you send are posted, to {readers}. Write in "
+        f"the language of the person's own words, or else in {LANGUAGES[person.language]}.",
         _PLANNING if is_unplanned else _INSTRUCTIONS[kind],
     ]
+    if not turn.is_personal:
+        notes.append("The workspace is private: send or quote only what the task asks for.")
     if kind is Kind.GOAL:
         notes.append(await goals.shown(schedule))
     if kind in (Kind.BRIEF, Kind.HEARTBEAT):

@@ -8,8 +8,9 @@ from msgspec import Meta
 from bot.agent.journal import Returned
 from bot.agent.turn import Turn
 from bot.channel import File
+from bot.chat.sessions import Address
 from bot.tools.effects import with_effects
-from bot.tools.tool import Pack, Risk, tool
+from bot.tools.tool import Pack, Risk, ToolError, tool
 
 
 @tool(Risk.HARMLESS)
@@ -45,9 +46,16 @@ async def send_file(turn: Turn, path: str) -> str:
     return f"Sent {path} ({size:,} bytes)."
 
 
+async def recipient(turn: Turn) -> Address:
+    """A run's files go where its answer does, and need the same rights."""
+    if turn.run and (obstacle := await turn.app.scheduler.turns.obstacle(turn)):
+        raise ToolError(obstacle)
+    return turn.audience
+
+
 async def post_from_workspace(turn: Turn, path: str, **options: Any) -> int:
     """Returns the file's size."""
-    to = turn.conversation.address
+    to = await recipient(turn)
     copy = turn.outbox.spool_path()
     limit = turn.outbox.channels[to.channel].adapter.limits.max_file_out
     size = await turn.sandbox.workspace.copy_out(path, copy, limit)

@@ -139,6 +139,15 @@ async def test_a_persona_has_its_own_model_and_budget(room):
     assert [request["model"] for request in room.model.requests] == ["coder", "test-model"]
 
 
+async def test_a_member_cannot_leave_a_budget_by_naming_another_persona(room):
+    await room.start()
+    await room.ana.asks("/persona edit teacher budget 10")
+    await room.ana.asks("/persona default teacher")
+
+    assert "persona teacher" in await room.ben.asks("@chef soup?")
+    assert "You said" in await room.ana.asks("@chef soup?")
+
+
 async def test_a_name_after_an_at_sign_addresses_a_persona(room):
     for text, expected in {
         "@chef soup?": ("chef", "soup?"),

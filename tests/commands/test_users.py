@@ -68,7 +68,7 @@ async def test_a_ban_ends_turns_and_prompts_until_it_is_lifted(room, any_backend
     room.ben.says("hello?")
     await room.settled()
     assert len(room.model.requests) == 2
-    await room.ana.asks("/unban telegram:2")
+    await room.ana.asks("/unban ben", expecting="Ben is now a member")
     assert "You said" in await room.ben.asks("hello")
 
 

@@ -116,3 +116,21 @@ async def test_a_ban_pauses_and_forgetme_erases(room, clock):
     await room.ben.hears("all erased")
     assert room.query("SELECT plan FROM schedule") == [("",)]
     assert not room.query("SELECT 1 FROM schedule_run")
+
+
+async def test_a_reminder_can_be_said_without_a_bar(room, clock):
+    await room.ana.asks("/remind me in 20 minutes to go to the shop", "What: go to the shop\n")
+    assert "Tue 2030-01-08 15:00" in await room.ana.asks(
+        "/remind 明天下午3点提醒我开会", "What: 开会\n"
+    )
+    assert "Put a bar" in await room.ana.asks("/remind me to go to bed at 10pm")
+    assert "Add a unit" in await room.ana.asks("/heartbeat 15")
+
+
+async def test_a_monthly_reminder_comes_in_short_months_and_follows_the_zone(room, clock):
+    await room.ana.asks("/remind monthly on the 31st 9am | rent", "Thu 2030-02-28 09:00")
+    await room.ana.asks("/timezone Paris")
+    await room.start()
+    await clock.strikes("2030-01-31 08:00")
+    await room.ana.hears("⏰ rent")
+    assert "Thu 2030-02-28 09:00" in await room.ana.asks("/schedule list")

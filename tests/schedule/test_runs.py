@@ -166,3 +166,38 @@ async def test_a_run_cannot_breed_even_unasked(room, clock):
 
     await room.ana.hears("Done watching.")
     assert room.query("SELECT id, state FROM schedule") == [(1, "paused")]
+
+
+async def test_a_runs_files_go_with_its_answer_while_its_creator_may_post_there(
+    room, any_backend, clock
+):
+    await room.start()
+    greeting = await room.cleo.asks("/start")
+    await room.ben.asks("/sh echo kale > list.txt")
+    await room.ana.asks("/promote telegram:2", expecting="now an admin")
+    await room.ben.asks("/schedule add hourly | send the list | to: Cleo", expecting="Scheduled")
+    send = call("send_file", path="list.txt")
+    room.model.will(send, say("Here."), pause(slow := asyncio.Event(), send), say("Again."))
+    await clock.strikes("2030-01-07 08:00")
+    assert await room.cleo.gets_file() == ("list.txt", b"kale\n")
+    await clock.runs_ended(1)
+
+    await clock.strikes("2030-01-07 09:00")
+    await eventually(lambda: len(room.model.requests) == 3)
+    await room.ana.asks("/demote Ben", expecting="now a member")
+    slow.set()
+
+    await room.ben.hears("This failed")
+    assert room.cleo.transcript == [greeting, "<file>", "Here."]
+    assert "<file>" not in room.ben.transcript
+
+
+async def test_a_failure_is_told_without_advice_and_not_to_a_group_that_it_left(room, clock):
+    await room.start(limits__steps=1)
+    await room.ana.in_group().asks("/schedule add hourly | news")
+    await room.ana.asks("/schedule edit 1 | my test results | to: here", expecting="is changed")
+    room.model.will(use("list_goals"))
+    await clock.strikes("2030-01-07 08:00")
+
+    assert "It stopped after 1 steps.\n" in (await room.ana.hears("my test results")).text
+    assert len(room.ana.in_group().transcript) == 1

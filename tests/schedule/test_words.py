@@ -24,7 +24,8 @@ MEANINGS = {
     "Wed 01-09 12:00": "noon; at 12pm; today at midday; 中午; 中午12点; in two hours; 两小时后",
     "Wed 01-09 20:00": "8pm; at 20; 8 P.M.; tonight at 8; 8 in the evening; 20h00; 今晚8点; "
     "晚上八点; 20点; 8 o'clock tonight; this evening at 8",
-    "Thu 01-10 00:00": "midnight; tonight at 12; tomorrow 12am; 今晚12点; 明天0点; 24:00",
+    "Thu 01-10 00:00": "midnight; midnight tonight; tonight at 12; tomorrow 12am; "
+    "今晚12点; 明天0点; 24:00",
     "Thu 01-10 01:00": "tonight at 1am; 今晚1点; 明天凌晨1点; tomorrow 01:00",
     "Thu 01-10 08:15": "tomorrow 8:15; 8.15am tomorrow; 明早8点一刻; 明天早上八点十五分",
     "Thu 01-10 15:00": "tomorrow 3pm; 3pm tomorrow; tomorrow afternoon at 3; thu 15:00; "
@@ -71,6 +72,20 @@ MEANINGS = {
     "0 18 L * *; 每月最后一天18点; 每月底下午6点",
     "Tue 03-05 09:00, Wed 03-05 09:00, Fri 03-05 09:00": "every year on March 5 at 9am; "
     "every 5 mar 9am; 每年3月5日上午9点",
+    "Wed 01-30 09:00, Thu 02-28 09:00, Sat 03-30 09:00": "monthly on the 30th 9am; "
+    "every 30th at 9am; 每月30号上午9点",
+    "Thu 02-28 09:00, Fri 02-28 09:00, Sun 02-29 09:00": "every year on feb 29 9am",
+    "Mon 02-04 09:00, Mon 03-04 09:00, Mon 04-01 09:00": "first Monday of the month 9am; "
+    "monthly on the 1st mon at 9am; every first monday of the month at 9am; 每月第一个周一上午9点",
+    "Sun 01-13 09:00, Sun 02-10 09:00, Sun 03-10 09:00": "every second Sunday of the month 9am; "
+    "每个月的第二个星期天早上9点",
+    "Fri 01-25 17:00, Fri 02-22 17:00, Fri 03-29 17:00": "last friday of every month 5pm; "
+    "每月最后一个周五下午5点",
+    "Fri 02-01 09:00, Wed 05-01 09:00, Thu 08-01 09:00": "every 3 months on the 1st 9am; "
+    "每三个月的1号上午9点",
+    "Tue 01-15 09:00, Fri 03-15 09:00, Wed 05-15 09:00": "every other month on the 15th at 9am",
+    "Thu 01-10 09:00, Mon 01-21 09:00, Thu 01-24 09:00": "every 2 weeks on mon and thu 9am",
+    "Thu 01-31 17:00": "月底下午5点; 本月底下午5点",
 }
 
 QUESTIONS = {
@@ -85,17 +100,23 @@ QUESTIONS = {
     "“in 30m” or “every 30m”": "30m",
     "begins, or as it ends": "friday midnight; tomorrow at midnight; every friday at midnight",
     "shortest interval": "every 59s; every second; every 0 minutes; 每30秒",
-    "no such date": "Feb 30 9am; 2030-13-01 9am; 13/13 9am; the 32nd 9am",
+    "no such date": "Feb 30 9am; every Feb 30 9am; 2030-13-01 9am; 13/13 9am; the 32nd 9am",
     "no time": "25:00; 10:61; 13pm",
     "never comes": "0 0 30 2 *",
     "an interval": "*/90 * * * *",
     "does not fit": "60 * * * *; 0 9 * * 8; 0 9 * * mon#1; 0 9 ? * 1; */0 * * * *; 0 9-5 * * *",
     "Which one": "周末上午10点; mon and tue 9am; 11am and 3pm",
     "of their own": "every monday 9am and friday 5pm; weekdays 8am and weekends 10am",
+    "Add a unit": "in 20; every 15; in 10:30",
+    "08:30 or 20:30": "daily 8:30 and 9:30pm",
+    "00:00 or 12:00": "明天上午12点; tomorrow 12 in the morning",
+    "“every 2 days” or “every 3 days”": "每隔两天早上8点",
+    "On which day": "every 3 months; 每三个月; every first monday 9am; every second monday 9am; "
+    "2nd saturday 9am; monthly on monday 9am",
     "which weekday": "every week at 9am",
     "within 100 years": "in 999999999 weeks; 9999-01-01 00:00",
     "When is": "soon; yesterday 3pm; 3pm EST; 0 0 9 * * *; every 2 hours on weekdays; 回头; "
-    "every first monday 9am; tomorrow morning 9pm; every 3 months; in -5 minutes",
+    "last day of every quarter 9am; tomorrow morning 9pm; in -5 minutes",
 }
 
 
@@ -119,6 +140,12 @@ def test_it_means(written, runs):
 def test_it_asks(written, question):
     with pytest.raises(ScheduleError, match=question):
         read_when(written, NOW)
+
+
+@pytest.mark.parametrize("written", ["tonight at 1", "今晚1点", "tomorrow 8am", "明天早上8点"])
+def test_just_after_midnight_the_day_is_asked_for(written):
+    with pytest.raises(ScheduleError, match="2030-01-09 or 2030-01-10"):
+        read_when(written, NOW.replace(hour=0, minute=30))
 
 
 @pytest.mark.parametrize("seed", range(4))

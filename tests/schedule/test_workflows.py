@@ -127,3 +127,9 @@ async def test_a_nudge_to_keep_in_touch_with_somebody(room, clock):
 
     assert (await room.ana.hears("keep in touch")).text.endswith("Mum")
     assert "#1 Mum" in await room.ana.asks("/nudge off | mum")
+
+
+async def test_a_mistyped_goal_command_is_no_new_goal(room, clock, goal):
+    for slip in ("done 1.1 1.2", "remove 1", "undo 1", "1"):
+        assert "ticks off a step" in await room.ana.asks(f"/goal {slip}")
+    assert len(room.query("SELECT 1 FROM schedule")) == 1

@@ -1,6 +1,7 @@
 """Listing the personas, and choosing one for a session, a person, a group or everybody."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bot.channel import Button
@@ -21,14 +22,14 @@ _FOR_SOMEBODY = re.compile(r"(.{1,80}?) (?:for (.+)|(\w+:\S+))", re.IGNORECASE)
 
 
 async def greet(context: Context) -> None:
-    persona = context.app.casting.persona_of(context.session).speaking_to(context.person.name)
+    persona = _as_shown(context.app, context, context.app.casting.persona_of(context.session))
     hint = tr("Write to me or send a file. /help lists the commands.")
     await context.reply(f"{persona.greeting}\n\n{hint}".strip())
 
 
 async def show_all(context: Context) -> None:
     current = context.app.casting.persona_of(context.session)
-    personas = context.app.casting.library.all()
+    personas = [_as_shown(context.app, context, p) for p in context.app.casting.library.all()]
     lines = [
         f"{'▸' if persona.id == current.id else '·'} {persona.id} – "
         f"{persona.description or persona.name}"
@@ -43,7 +44,7 @@ async def show_all(context: Context) -> None:
 
 
 async def show_current(context: Context) -> None:
-    persona = context.app.casting.persona_of(context.session)
+    persona = _as_shown(context.app, context, context.app.casting.persona_of(context.session))
     parts = [" – ".join(filter(None, [titled(persona), persona.description]))]
     if await context.app.rights.allows(context.person, "persona"):
         parts.append(tr("/persona NAME switches, /persona reset takes that back, /personas lists."))
@@ -130,7 +131,7 @@ async def _set_for(context: Context, who: str, chosen: Persona | None) -> None:
 
 async def _switch(app: "App", visit: Visit, session: Session, chosen: Persona | None) -> None:
     app.sessions.change(visit.transaction, session, "persona", _id(chosen))
-    persona = (chosen or app.casting.inherited_by(session)).speaking_to(visit.person.name)
+    persona = _as_shown(app, visit, chosen or app.casting.inherited_by(session))
     if session.private:
         switched = tr("You are now talking to {name}.", name=persona.name)
     else:
@@ -138,6 +139,16 @@ async def _switch(app: "App", visit: Visit, session: Session, chosen: Persona | 
             "{name} now answers {who} in this group.", name=persona.name, who=visit.person.name
         )
     await visit.reply(f"{switched}\n\n{persona.greeting}".strip())
+
+
+def _as_shown(app: "App", visit: Visit, persona: Persona) -> Persona:
+    """Shipped words are translated. An admin's own stay as they were written."""
+    if shipped := app.casting.library.shipped(persona.id):
+        if persona.description == shipped.description:
+            persona = replace(persona, description=tr(shipped.description))
+        if persona.greeting == shipped.greeting:
+            persona = replace(persona, greeting=tr(shipped.greeting))
+    return persona.speaking_to(visit.person.name)
 
 
 async def _check_right(app: "App", visit: Visit) -> None:

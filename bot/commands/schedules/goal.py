@@ -9,6 +9,7 @@ from bot.language import tr
 from bot.schedule import firing
 from bot.schedule.book import Kind, State
 from bot.schedule.desk import Desk
+from bot.schedule.errors import ScheduleError
 
 USUAL_CHECK_IN = "Mondays 09:00"
 
@@ -16,6 +17,7 @@ USUAL_CHECK_IN = "Mondays 09:00"
 _TICK = r"(?i)(done|undo) #?(\d{1,15})\.(\d{1,3})"
 _END = r"(?i)(done|drop) #?(\d{1,15})"
 _STEP = r"(?is)step #?(\d{1,15})\s+(.+)"
+_SLIP = r"(?i)(?:done|undo|drop|step|delete|remove|cancel|show)?[\s\d#.,]+"
 
 
 @at_desk
@@ -40,6 +42,8 @@ async def manage(desk: Desk, argument: str) -> str:
         goal = await desk.find_goal(match[1])
         step = await goals.add_step(desk.transaction, goal, match[2])
         return tr("Added as step {goal}.{step}.", goal=goal.id, step=step)
+    if re.fullmatch(_SLIP, argument):
+        raise ScheduleError(_usage())
     return await _set(desk, argument)
 
 

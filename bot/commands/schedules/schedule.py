@@ -10,9 +10,10 @@ from bot.schedule.drafts import CHANNELS_WITH_TOPICS, Wish
 from bot.schedule.errors import ScheduleError
 
 _ALIASES = {"delete": "remove", "rm": "remove", "cancel": "remove", "ls": "list", "new": "add"}
+_WITHOUT_A_BAR = r"(?is)(?!to )(.+?)(?: to (?!\d)| that |(?=提醒))(.+)"
 _REMINDING = r"(?i)remind(?:er)?\b|提醒"
 _LEAD_IN = (
-    r"(?i)(?:remind(?:er)? ?(?=[:：])|remind (?:me|us)\b(?: to\b)?"
+    r"(?i)(?:remind(?:er)? ?(?=[:：])|remind (?:me|us)\b(?: (?:to|that|about)\b)?"
     r"|提醒(?:我们|我|(?=[:：])))[:：,，\s]*"
 )
 
@@ -50,6 +51,9 @@ async def manage(desk: Desk, argument: str) -> str:
 @at_desk
 async def remind(desk: Desk, argument: str) -> str:
     wish = read_wish(re.sub(r"(?i)^(me\s+|我)", "", argument))
+    # As it is said: "in 20 minutes to take the pizza out", "明天下午3点提醒我开会".
+    if not wish.text and (said := re.fullmatch(_WITHOUT_A_BAR, wish.when)):
+        wish.when, wish.text = said.groups()
     wish.kind = Kind.REMINDER
     return await _add(desk, wish)
 

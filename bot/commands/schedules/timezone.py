@@ -7,7 +7,7 @@ from bot.language import tr
 from bot.schedule import wording
 from bot.schedule.book import State
 from bot.schedule.desk import Desk
-from bot.schedule.rules import Cron, EveryDays
+from bot.schedule.rules import Every, Once
 from bot.schedule.workflows import visible
 from bot.schedule.zones import find_zone
 
@@ -31,7 +31,7 @@ async def choose(desk: Desk, argument: str) -> str:
     for schedule in active:
         plan = schedule.plan
         is_overdue = (schedule.next_due or 0) <= now
-        follows = plan.quiet or isinstance(plan.rule, Cron | EveryDays)
+        follows = plan.quiet or not isinstance(plan.rule, Once | Every)
         if follows and not is_overdue and (due := plan.after(now, zone)):
             app.scheduler.book.advance(desk.transaction, schedule, due)
     if active:

@@ -10,6 +10,7 @@ _DIGITS = str.maketrans("零〇一二两三四五六七八九", "001223456789")
 _WEEK = "(?:星期|礼拜|周)"
 _DAY = "[一二三四五六日天]"
 _UNITS = {"秒": "seconds", "分": "minutes", "时": "hours", "天": "days", "周": "weeks"}
+_NTH = ("1st", "2nd", "3rd", "4th")
 _PARTS_OF_AN_HOUR = {"半": 30, "1刻": 15, "3刻": 45}
 
 
@@ -50,6 +51,8 @@ _REWRITES: tuple[_Rewrite, ...] = (
     (rf"每?个?(?:工作日|平日)|每?个?{_WEEK}内", " weekdays "),
     (r"每个?(?:周末|双休日)", " weekends "),
     (r"[这本]?个?周末", " weekend "),
+    (rf"第([一二三四1-4])个?(?={_WEEK})", lambda m: f" {_NTH[int(m[1].translate(_DIGITS)) - 1]} "),
+    (rf"最后[一1]个(?={_WEEK})", " last "),
     (r"每个?周[一1]次", " every 1 weeks "),
     (
         rf"每(?:隔|两个?|2个?)(?={_WEEK}的?{_WEEK}?{_DAY})(?:{_WEEK}的?(?={_WEEK}))?",
@@ -63,6 +66,7 @@ _REWRITES: tuple[_Rewrite, ...] = (
     (rf"(?<=[a-z] )(?:[、,和]{_DAY}(?![点时十号]))+", lambda m: re.sub("[、,和]", " 周", m[0])),
     (rf"{_WEEK}{_DAY}", _weekdays),
     (rf"{_WEEK}([1-7])(?![\d:点])", lambda m: f" {WEEKDAYS[int(m[1]) % 7]} "),
+    (r"(?<![每个本这下\d一二三四五六七八九十])月[底末]", "本月底"),
     (r"最后[一1]天|月[底末]", lambda m: "月" * m[0].startswith("月") + " last day "),
     (r"[零〇一二两三四五六七八九十百]+", _number),
     (r"(?:(\d{4})年)?(?<!\d)0?([1-9]|1[0-2])月(\d{1,2})[日号]?", _date),
@@ -72,6 +76,9 @@ _REWRITES: tuple[_Rewrite, ...] = (
     (r"半个?(?=小时|钟头)", "0.5"),
     (r"1刻钟", "15分钟"),
     (r"每隔1天|隔天", " every 2 days "),
+    (r"每隔([23])天", r" skipping \1 days "),  # 每隔一天 is every second day, so these are disputed
+    (rf"每隔1个?{_WEEK}", " skipping 1 weeks "),
+    (r"每隔1个月", " skipping 1 months "),
     (r"每天|每日|天天", " every day "),
     (r"每个?月", " every month "),
     (r"每年", " every year "),

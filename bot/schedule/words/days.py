@@ -8,8 +8,10 @@ from datetime import date, timedelta
 from bot.language import tr
 from bot.schedule.cron import LAST_DAY, MONTHS, WEEKDAYS
 from bot.schedule.errors import ScheduleError
+from bot.schedule.rules import months_later
 from bot.schedule.words.phrase import Phrase
 
+LEAP_YEAR = 2000
 JUST_PASSED_DAYS = 60  # such a date is more likely a slip than next year's
 
 _WEEKDAY = r"(?:sun|mon|tues?|wed(?:nes)?|weds|thu(?:rs?)?|fri|sat(?:ur)?)(?:days?)?"
@@ -18,6 +20,7 @@ _MONTH = (
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
 )
 _ORDINAL = "(?:st|nd|rd|th)"
+_NTH = {"1st": 7, "2nd": 14, "3rd": 21, "4th": 28, "last": 31}
 _YEAR = r"(?: (?P<year>\d{4}))?"
 _DATES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
@@ -58,6 +61,12 @@ class Days:
     def __bool__(self) -> bool:
         return bool(self.weekdays or self.of_month)
 
+    def in_any_year(self) -> tuple[int, ...]:
+        """`of_month` as numbers, of which 31 is any month's last."""
+        if self.month and len(self.of_month) == 1:
+            self._in(LEAP_YEAR, self.month)
+        return tuple(31 if day == LAST_DAY else int(day) for day in self.of_month)
+
     def on_calendar(self, today: date, months_ahead: int | None) -> date:
         """The one date that `of_month` names."""
         if self.month and self.year:
@@ -81,9 +90,10 @@ class Days:
             raise _no_such_date() from None
 
 
-def months_later(today: date, months: int) -> date:
-    year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
-    return date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
+def take_nth_weekday(phrase: Phrase) -> tuple[int, int] | None:
+    """For "first Monday": the latest day of a month that it can be, and the weekday."""
+    match = phrase.take(rf"({'|'.join(_NTH)}) ({_WEEKDAY})")
+    return (_NTH[match[1]], WEEKDAYS.index(match[2][:3])) if match else None
 
 
 def coming(weekday: int, today: date) -> date:

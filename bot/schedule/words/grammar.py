@@ -6,13 +6,25 @@ from datetime import date, datetime, timedelta
 from bot.language import tr
 from bot.schedule.cron import DAY, MACROS
 from bot.schedule.errors import ScheduleError
-from bot.schedule.rules import Cron, Every, EveryDays, Once, Rule, at_minute, clock_face
-from bot.schedule.words.days import Days, coming, either, in_week, months_later
+from bot.schedule.rules import (
+    Cron,
+    Every,
+    EveryDays,
+    Once,
+    Rule,
+    at_minute,
+    clock_face,
+    months_later,
+)
+from bot.schedule.words.days import Days, coming, either, in_week
 from bot.schedule.words.hours import take_times
+from bot.schedule.words.months import monthly, on_dates
 from bot.schedule.words.phrase import Phrase, tidied
+from bot.schedule.words.questions import what_time, which_day, which_midnight
 
 SHORTEST_INTERVAL = 60
 LONGEST_YEARS = 100
+NIGHT_ENDS = 4  # before this hour, "tomorrow" may be the day that has just begun
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?"
@@ -57,6 +69,16 @@ def _words(phrase: Phrase, now: datetime, repeating: bool) -> Rule:
                 tr("Do you mean “in {span}” or “every {span}”?", span=phrase.written)
             )
         phrase.rest = f"every {phrase.rest}"
+    if re.search(r"^in [\d:.]+$|^every \d+$", phrase.rest) or (repeating and phrase.rest.isdigit()):
+        raise ScheduleError(tr("Add a unit, as in “in 20 minutes” or “every 2 hours”."))
+    if gap := re.search(r"skipping (\d) (\w+)", phrase.rest):
+        one, other = (f"every {int(gap[1]) + more} {gap[2]}" for more in (0, 1))
+        raise ScheduleError(tr("Do you mean “{one}” or “{other}”?", one=one, other=other))
+    if months := phrase.take(r"every (?:([1-9]\d?) )?(month|year)s?"):
+        count = int(months[1] or 1) * (12 if months[2] == "year" else 1)
+        return monthly(phrase, count, now)
+    if re.search(r"(1st|2nd|3rd|4th) (mon|tue|wed|thu|fri|sat|sun)", phrase.rest):
+        raise which_day()
     if unit := phrase.take(r"every (second|minute|hour|day|week)"):
         return _interval(phrase, f"1{unit[1][0]}", now, from_now=repeating)
     if span := phrase.take(rf"every ({_SPAN})"):
@@ -67,11 +89,12 @@ def _words(phrase: Phrase, now: datetime, repeating: bool) -> Rule:
         day = months_later(now.date(), int(months[1]))
         times = [now.hour * 60 + now.minute] if phrase.rest == "_" else take_times(phrase)
         return _at(day, times, now)
-    every = phrase.take(r"every(?: (month|year))?")
-    phrase.take_all("every")
+    every = phrase.take_all("every")
     days = Days.take(phrase)
     if every or days.is_plural or repeating:
-        return _on_days(phrase, days, take_times(phrase), every[1] if every else None)
+        if days.of_month:
+            return on_dates(phrase, days, 12 if days.month else 1, now)
+        return _on_weekdays(phrase, days, take_times(phrase))
     return _once(phrase, days, now)
 
 
@@ -96,7 +119,7 @@ def _interval(phrase: Phrase, span: str, now: datetime, from_now: bool) -> Rule:
     days, times = Days.take(phrase), take_times(phrase)
     if not (days or times) and (remainder or from_now):
         if "_" in phrase.rest.replace("_", "", 1):  # "every day, morning" names no time
-            raise _what_time()
+            raise what_time()
         if not _is_in_days(span):
             return Every(seconds, now.timestamp() // 1)
         wall = now.replace(tzinfo=None, microsecond=0, fold=0)
@@ -104,38 +127,27 @@ def _interval(phrase: Phrase, span: str, now: datetime, from_now: bool) -> Rule:
     if remainder or days.of_month or (days and count % 7 and count != 1):
         raise phrase.not_understood()
     if not times:
-        raise _what_time()
+        raise what_time()
     if count == 1 or (count == 7 and days):
-        return _on_days(phrase, days, times, None)
+        return _on_weekdays(phrase, days, times)
     if count % 7 == 0 and not days:
         raise ScheduleError(tr("On which weekday? Say it like “every Monday 9am”."))
     if days and max(times) >= 1440:
-        raise _which_midnight()
-    starts = [coming(weekday, now.date()) for weekday in days.weekdays] or [now.date()]
+        raise which_midnight()
+    starts = [in_week(weekday, now.date(), 0) for weekday in days.weekdays] or [now.date()]
     firsts = [at_minute(start, minute) for start in starts for minute in times]
     if max(firsts) <= now.replace(tzinfo=None):
         firsts = [first + timedelta(7 if days else 1) for first in firsts]
     return EveryDays(count, tuple(firsts))
 
 
-def _on_days(phrase: Phrase, days: Days, times: list[int], every: str | None) -> Cron:
-    is_mixed = days.weekdays and (days.of_month or every)
-    if is_mixed or days.year or (every and (every == "year") != bool(days.month)):
-        raise phrase.not_understood()
-    if every and not days:
-        raise ScheduleError(tr("On which day? Say it like “every month on the 1st at 9am”."))
+def _on_weekdays(phrase: Phrase, days: Days, times: list[int]) -> Cron:
     if not times:
-        raise _what_time() if days else phrase.not_understood()
+        raise what_time() if days else phrase.not_understood()
     if days and max(times) >= 1440:
-        raise _which_midnight()
+        raise which_midnight()
     weekdays = ",".join(map(str, days.weekdays)) or "*"
-    return Cron(
-        tuple(
-            f"{minute % 60} {minute // 60 % 24} {day} {days.month or '*'} {weekdays}"
-            for minute in times
-            for day in days.of_month or "*"
-        )
-    )
+    return Cron(tuple(f"{minute % 60} {minute // 60 % 24} * * {weekdays}" for minute in times))
 
 
 def _later(phrase: Phrase, span: str, now: datetime) -> Once:
@@ -149,7 +161,10 @@ def _later(phrase: Phrase, span: str, now: datetime) -> Once:
         return Once(now.timestamp() + seconds)
     if remainder:
         raise phrase.not_understood()
-    return _at(now.date() + timedelta(count), times, now)
+    day = now.date() + timedelta(count)
+    if now.hour < NIGHT_ENDS and re.search("(?i)tomorrow|[后後]天", phrase.written):
+        raise either(day - timedelta(1), day)
+    return _at(day, times, now)
 
 
 def _once(phrase: Phrase, days: Days, now: datetime) -> Once:
@@ -176,8 +191,14 @@ def _once(phrase: Phrase, days: Days, now: datetime) -> Once:
         raise either(day, coming(days.weekdays[0], day - timedelta(3)))
     # "Friday at midnight" is either end of Friday. "Friday night at 12" is not.
     if times == [1440] and (days or word == "tomorrow") and "midnight" in phrase.written.lower():
-        raise _which_midnight()
-    return _at(day, times, now)
+        raise which_midnight()
+    once = _at(day, times, now)
+    # At half past midnight, "tonight at 1" and "tomorrow 8am" may both be a day sooner.
+    is_relative = word == "tomorrow" or (not days and times[0] >= 1440)
+    sooner = at_minute(day - timedelta(1), times[0])
+    if is_relative and now.hour < NIGHT_ENDS and sooner > now.replace(tzinfo=None):
+        raise either(sooner.date(), sooner.date() + timedelta(1))
+    return once
 
 
 def _weekday(weekday: int, word: str, today: date) -> date:
@@ -194,21 +215,13 @@ def _weekday(weekday: int, word: str, today: date) -> date:
 
 def _at(day: date, times: list[int], now: datetime) -> Once:
     if not times:
-        raise _what_time()
+        raise what_time()
     if len(times) > 1:
         choices = ", ".join(map(clock_face, times))
         raise ScheduleError(
             tr("Which one of {times}? Or begin with “every day”, to repeat it.", times=choices)
         )
     return Once(at_minute(day, times[0]).replace(tzinfo=now.tzinfo).timestamp())
-
-
-def _what_time() -> ScheduleError:
-    return ScheduleError(tr("At what time? Add one, such as 9am or 18:30."))
-
-
-def _which_midnight() -> ScheduleError:
-    return ScheduleError(tr("Do you mean as that day begins, or as it ends? Write 00:00 or 23:59."))
 
 
 def _too_far() -> ScheduleError:

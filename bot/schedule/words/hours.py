@@ -4,7 +4,7 @@ import re
 
 from bot.language import tr
 from bot.schedule.errors import ScheduleError
-from bot.schedule.rules import Quiet
+from bot.schedule.rules import Quiet, clock_face
 from bot.schedule.words.phrase import Phrase, tidied
 
 _TIME = r"(?:(\d{1,2})(?:[:.h](\d\d)(?::00)?)?(?: ?(oclock))?(?: ?([ap])m)?)"
@@ -30,8 +30,8 @@ def take_times(phrase: Phrase) -> list[int]:
     written = phrase.take_all(_TIME)
     phrase.end()
     if not written:
-        return {"noon": [720], "midnight": [1440], "night midnight": [1440]}.get(
-            " ".join(periods), []
+        return {"noon": [720], "midnight": [1440], "midnight night": [1440]}.get(
+            " ".join(sorted(periods)), []
         )
     if has_days_between and len(written) > 1:
         raise ScheduleError(tr("Days with different times each need a schedule of their own."))
@@ -41,6 +41,11 @@ def take_times(phrase: Phrase) -> list[int]:
     if len(periods) != len(written):
         raise phrase.not_understood()
     minutes = [_minute(phrase, *each) for each in zip(written, periods, strict=True)]
+    for one, minute in zip(written, minutes, strict=True):
+        # In "8:30 and 9:30pm", the pm may be for both.
+        is_bare = not (one[4] or periods[0] or one[1].startswith("0"))
+        if is_bare and written[-1][4] == "p" and minute + 720 < minutes[-1]:
+            raise _which_half(minute)
     if is_shared and minutes != sorted(minutes):
         raise phrase.not_understood()
     return minutes
@@ -54,6 +59,8 @@ def _minute(phrase: Phrase, written: re.Match[str], period: str) -> int:
     if half:
         hour = hour % 12 + 12 * (half == "p")
     is_exact = half or digits.startswith("0") or hour > 12
+    if period == "morning" and hour == 12 and not half:  # 上午12点 is noon
+        raise _which_half(minute)
     if period:
         readings = (hour, hour + 24) if is_exact else range(hour % 12, 36, 12)
         fitting = [reading for reading in readings if reading in _HOURS[period]]
@@ -62,8 +69,12 @@ def _minute(phrase: Phrase, written: re.Match[str], period: str) -> int:
         return fitting[0] * 60 + minute
     if is_exact or (minutes and not oclock and hour in _HOURS[""]):
         return hour * 60 + minute
-    early, late = (f"{h:02}:{minute:02}" for h in (hour % 12, hour % 12 + 12))
-    raise ScheduleError(tr("Do you mean {early} or {late}?", early=early, late=late))
+    raise _which_half(hour * 60 + minute)
+
+
+def _which_half(minute: int) -> ScheduleError:
+    early, late = clock_face(minute % 720), clock_face(minute % 720 + 720)
+    return ScheduleError(tr("Do you mean {early} or {late}?", early=early, late=late))
 
 
 def read_quiet(written: str) -> Quiet:
