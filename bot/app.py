@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from datetime import tzinfo
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -33,6 +34,7 @@ from bot.chat.sessions import Sessions
 from bot.commands import table
 from bot.hooks import Hooks
 from bot.media import copies
+from bot.memory import hooks as memory_hooks
 from bot.roles.link import Wiring
 from bot.roles.roles import Roles
 from bot.schedule.standby import Standby
@@ -48,6 +50,7 @@ from bot.web.server import serving
 from sandbox.manager import Sandboxes
 
 if TYPE_CHECKING:
+    from bot.memory.service import Memories
     from bot.schedule.scheduler import Scheduler
 
 Clock = Callable[[], float]  # Unix seconds, as schedules and turns see them
@@ -80,7 +83,8 @@ class App:
         self.rights = Rights(database)
         self.alerts = Alerts(self.people, outbox)
         self.casting = casting = Casting(folder / "personas", self.alerts)
-        self.hooks.notes.append(lore.notes)
+        self.hooks.notes += [lore.notes, memory_hooks.notes]
+        self.hooks.forgotten.append(partial(memory_hooks.forget, self))
         self.hooks.erased.append(lambda conversation: copies.erase(folder, conversation))
         sessions.on_chat_moved = casting.move_group
         self.door = Door(database, self.people, outbox, self.alerts)
@@ -103,6 +107,12 @@ class App:
     @property
     def scheduler(self) -> "Scheduler":
         return self.standby.scheduler()
+
+    @cached_property
+    def memory(self) -> "Memories":
+        from bot.memory.service import Memories
+
+        return Memories(self)
 
     def zone_of(self, person: Person) -> tzinfo:
         return ZoneInfo(person.timezone) if person.timezone else self.settings.zone

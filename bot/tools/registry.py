@@ -5,14 +5,14 @@ import time
 from typing import TYPE_CHECKING
 
 from bot.agent.turn import Turn
-from bot.tools import code, effects, files, finding, media, schedule
+from bot.tools import code, effects, files, finding, media, memory, schedule
 from bot.tools.tool import Pack, Tool, ToolError
 from sandbox.manager import Status
 
 if TYPE_CHECKING:
     from bot.app import App
 
-PACKS = (code.PACK, files.PACK, media.PACK, schedule.PACK)
+PACKS = (code.PACK, files.PACK, media.PACK, memory.PACK, memory.KNOWLEDGE, schedule.PACK)
 IN_WORKSPACE = frozenset(tool for pack in PACKS if pack.needs_sandbox for tool in pack.tools)
 FOLLOW_UPS = {tool.schema.name: tool for tool in (effects.remove_files, effects.allow_hosts)}
 PROBE_AGAIN_SECONDS = 30

@@ -2,8 +2,17 @@
 
 from sqlmodel import SQLModel
 
-from bot.store.tables import conversations, messages, models, people, personas, schedules
+from bot.store.tables import conversations, memory, messages, models, people, personas, schedules
 
-__all__ = ["METADATA", "conversations", "messages", "models", "people", "personas", "schedules"]
+__all__ = [
+    "METADATA",
+    "conversations",
+    "memory",
+    "messages",
+    "models",
+    "people",
+    "personas",
+    "schedules",
+]
 
 METADATA = SQLModel.metadata

@@ -1,0 +1,1 @@
+"""What the bot keeps about each person, and what the team knows."""
