@@ -16,6 +16,7 @@ from bot.commands import (
     history,
     hosts,
     identity,
+    memory,
     models,
     personas,
     schedules,
@@ -66,6 +67,8 @@ COMMANDS = {
         Command(
             "forgetme", "Erase all that I keep about you", history.forget_me, private_only=True
         ),
+        Command("memory", "List, edit or forget what I remember", memory.manage, private_only=True),
+        Command("knowledge", "Search the team's documents; admins add them", memory.knowledge),
         Command("stop", "Stop what I am doing", conversation.stop),
         Command("retry", "Try my last failed answer again", models.retry),
         Command("usage [today]", "Show the tokens and money spent", usage.show),
@@ -107,7 +110,7 @@ COMMANDS = {
 }
 
 ALIASES = {"schedules": "schedule", "goals": "goal", "sessions": "conversations"}
-TAKE_FILES = {"knowledge", "memory", "persona", "save", "sh"}
+TAKE_FILES = {"knowledge", "persona", "save", "sh"}
 
 # A path such as /etc/hosts is a message, not a command.
 _COMMAND = re.compile(r"\s*/([A-Za-z][A-Za-z0-9_]{0,31})(?:\s+(.*))?", re.DOTALL)
