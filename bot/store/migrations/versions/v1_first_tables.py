@@ -24,6 +24,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("channel", "key"),
     )
     op.create_table(
+        "document",
+        sa.Column("code", sa.String(), autoincrement=False, nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("code"),
+    )
+    op.create_table(
         "host_rule",
         sa.Column("host", sa.String(), nullable=False),
         sa.Column("allowed", sa.Integer(), nullable=False),
@@ -40,6 +48,42 @@ def upgrade() -> None:
         "member_right",
         sa.Column("name", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "memory",
+        sa.Column("code", sa.String(), autoincrement=False, nullable=False),
+        sa.Column("shelf", sa.BigInteger(), nullable=False),
+        sa.Column("slot", sa.Integer(), nullable=False),
+        sa.Column("author", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("document", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("terms", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("code"),
+    )
+    op.create_index("memory_by_document", "memory", ["shelf", "document"], unique=False)
+    op.create_index("memory_by_slot", "memory", ["shelf", "slot"], unique=True)
+    op.create_table(
+        "memory_term",
+        sa.Column("shelf", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("term", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("block", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("bits", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("shelf", "term", "block"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "memory_vector",
+        sa.Column("shelf", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("slot", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("model", sa.String(), autoincrement=False, nullable=False),
+        sa.Column("signs", sa.LargeBinary(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("shelf", "slot", "model"),
+    )
+    op.create_index(
+        "memory_signs", "memory_vector", ["shelf", "model", "slot", "signs"], unique=False
     )
     op.create_table(
         "outbox",
@@ -91,11 +135,26 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("scope"),
     )
     op.create_table(
+        "profile",
+        sa.Column("shelf", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("field", sa.String(), autoincrement=False, nullable=False),
+        sa.Column("value", sa.String(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("shelf", "field"),
+    )
+    op.create_table(
         "role_choice",
         sa.Column("role", sa.String(), nullable=False),
         sa.Column("model", sa.String(), nullable=False),
         sa.Column("basis", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("role"),
+    )
+    op.create_table(
+        "shelf",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
         "typed_code",
