@@ -8,6 +8,7 @@ from bot.agent.turn import Turn
 from bot.chat.people import Person
 from bot.chat.sessions import Address, Session
 from bot.language import LANGUAGES
+from bot.memory.hooks import may_use
 from bot.schedule import wording
 from bot.schedule.book import Kind, Schedule, State
 from bot.schedule.cron import DAY
@@ -23,6 +24,8 @@ EARLIER_RUNS = 3
 MOST_LISTED = 30
 LAST_MESSAGES = 6
 EXCERPT = 1000
+NEWEST_MEMORIES = 20
+MEMORY_EXCERPT = 300
 
 _INSTRUCTIONS = {
     Kind.TASK: "Do the task below now. If it only names something for the person to do, remind "
@@ -134,7 +137,10 @@ async def briefing(turn: Turn) -> list[str]:
         shown = [await goals.shown(g) for g in (await open_goals(app, schedules))[:MOST_LISTED]]
         notes += shown or ["There are no open goals."]
         notes.append(_agenda(turn, [s for s in schedules if s.id != schedule.id]))
-    if kind is Kind.NUDGE and not schedule.plan.text and turn.is_personal:
+    is_checking_in = kind is Kind.NUDGE and not schedule.plan.text
+    if (kind is Kind.BRIEF or is_checking_in) and turn.is_personal and may_use(turn, "memory"):
+        notes += await _newest_memories(turn)
+    if is_checking_in and turn.is_personal:
         notes += await _last_words(app, turn.session)
     for run in await app.scheduler.runs.newest(schedule, EARLIER_RUNS + 1):
         said = run.output or (run.state is Result.SILENT and run.detail)
@@ -153,6 +159,14 @@ def _agenda(turn: Turn, schedules: list[Schedule]) -> str:
     )
     lines = [f"{wording.moment(due, zone)} {text}" for due, text in coming[:MOST_LISTED]]
     return "\n".join(["Scheduled in the next 24 hours:", *(lines or ["nothing"])])
+
+
+async def _newest_memories(turn: Turn) -> list[str]:
+    """Recall goes by a message's words, and these runs have none of the person's own."""
+    app, person = turn.app, turn.session.person
+    mine, zone = await app.memory.of(person), app.zone_of(person)
+    newest = await mine.shelves.newest(mine.ids, NEWEST_MEMORIES)
+    return [f"Memory {memory.line(zone)[:MEMORY_EXCERPT]}" for memory in newest]
 
 
 async def _last_talk(app: "App", session: Session) -> tuple[float, int]:

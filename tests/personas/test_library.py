@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from bot.tools.registry import PACKS
 from personas.catalogue import Library
 
 
@@ -27,6 +28,8 @@ def test_the_shipped_personas_are_complete_and_short(library, faults):
     assert (len(personas), personas[0].id, personas[0].tools, faults) == (24, "assistant", None, [])
     for persona in personas:
         assert persona.description and persona.avatar and persona.greeting
+        assert set(persona.tools or ()) <= {pack.name for pack in PACKS}
+        assert not {"{", "}"} & set(persona.description + persona.greeting)  # they go through tr
         assert "language" in persona.prompt
         assert len(persona.prompt.encode()) < 1300
         assert all(library.find(name) is persona for name in (persona.name, *persona.aliases))

@@ -85,7 +85,9 @@ MEANINGS = {
     "每三个月的1号上午9点",
     "Tue 01-15 09:00, Fri 03-15 09:00, Wed 05-15 09:00": "every other month on the 15th at 9am",
     "Thu 01-10 09:00, Mon 01-21 09:00, Thu 01-24 09:00": "every 2 weeks on mon and thu 9am",
-    "Thu 01-31 17:00": "月底下午5点; 本月底下午5点",
+    "Thu 01-31 17:00": "月底下午5点; 本月底下午5点; 这个月月底下午5点",
+    "Wed 01-16 14:00": "下周的周三14:00; 下周三 14:00",
+    "Wed 01-09 12:30": "两个小时半后",
 }
 
 QUESTIONS = {
@@ -108,6 +110,8 @@ QUESTIONS = {
     "Which one": "周末上午10点; mon and tue 9am; 11am and 3pm",
     "of their own": "every monday 9am and friday 5pm; weekdays 8am and weekends 10am",
     "Add a unit": "in 20; every 15; in 10:30",
+    "Is 13 the hour": "friday 13",
+    "07:30 or 19:30": "daily 6pm and 7:30",
     "08:30 or 20:30": "daily 8:30 and 9:30pm",
     "00:00 or 12:00": "明天上午12点; tomorrow 12 in the morning",
     "“every 2 days” or “every 3 days”": "每隔两天早上8点",
@@ -116,7 +120,8 @@ QUESTIONS = {
     "which weekday": "every week at 9am",
     "within 100 years": "in 999999999 weeks; 9999-01-01 00:00",
     "When is": "soon; yesterday 3pm; 3pm EST; 0 0 9 * * *; every 2 hours on weekdays; 回头; "
-    "last day of every quarter 9am; tomorrow morning 9pm; in -5 minutes",
+    "last day of every quarter 9am; tomorrow morning 9pm; in -5 minutes; "
+    "daily 07 15; every evening 8 10; 每周一三五早上8点二四晚上7点",
 }
 
 

@@ -133,3 +133,28 @@ async def test_a_mistyped_goal_command_is_no_new_goal(room, clock, goal):
     for slip in ("done 1.1 1.2", "remove 1", "undo 1", "1"):
         assert "ticks off a step" in await room.ana.asks(f"/goal {slip}")
     assert len(room.query("SELECT 1 FROM schedule")) == 1
+
+
+async def test_a_brief_and_a_nudge_know_memories_in_any_language_but_only_in_private(room, clock):
+    await room.ana.asks("/memory add 周四要去看牙医")
+    await room.ana.asks("/memory add Mum has a new puppy")
+    await room.ana.asks("/memory profile city: Porto")
+    for number, (command, is_told) in enumerate(
+        {
+            "/brief daily 8am": "牙医",
+            "/nudge daily 8am": "牙医",
+            "/nudge daily 8am | Mum": "puppy",
+            "/brief daily 8am | Mum | to: telegram:-100": "",
+            "/nudge daily 8am | Mum | to: telegram:-100": "",
+        }.items(),
+        1,
+    ):
+        await room.ana.asks(command, expecting="Scheduled")
+        await room.ana.asks(f"/schedule run {number}", expecting="Started")
+        await clock.runs_ended(number)
+
+        if is_told:
+            assert is_told in prompt(room) and "Porto" in prompt(room)
+        else:
+            assert not any(word in prompt(room) for word in ("牙医", "puppy", "Porto"))
+            assert "search_memory" not in str(room.model.requests[-1]["tools"])

@@ -26,6 +26,9 @@ def take_times(phrase: Phrase) -> list[int]:
     """Take the dates first: any number that is left is read as an hour."""
     first = re.search(rf"\d|{_PERIOD}", phrase.rest)
     has_days_between = re.search(r"(\d|midnight).*_.*(\d|midnight)", phrase.rest)
+    if re.search(r"(?<![\d:.])\d\d? \d\d\b", phrase.rest):  # "18 15" is one time or two
+        raise phrase.not_understood()
+    bare = re.search(r"(?<!at )(?<![^ ])(1[3-9]|2[0-4])(?! oclock)(?![^ ])", phrase.rest)
     periods = [match[0] for match in phrase.take_all(_PERIOD)]
     written = phrase.take_all(_TIME)
     phrase.end()
@@ -35,17 +38,20 @@ def take_times(phrase: Phrase) -> list[int]:
         )
     if has_days_between and len(written) > 1:
         raise ScheduleError(tr("Days with different times each need a schedule of their own."))
+    if bare and not periods:  # "Friday 13" may be a date
+        raise ScheduleError(tr("Is {n} the hour? Then write {n}:00.", n=bare[1]))
     is_shared = len(periods) == 1 < len(written) and first and first[0] == periods[0]
     if is_shared or not periods:
         periods = (periods or [""]) * len(written)
     if len(periods) != len(written):
         raise phrase.not_understood()
     minutes = [_minute(phrase, *each) for each in zip(written, periods, strict=True)]
-    for one, minute in zip(written, minutes, strict=True):
-        # In "8:30 and 9:30pm", the pm may be for both.
-        is_bare = not (one[4] or periods[0] or one[1].startswith("0"))
-        if is_bare and written[-1][4] == "p" and minute + 720 < minutes[-1]:
-            raise _which_half(minute)
+    if any(one[4] == "p" for one in written):
+        # In "8:30 and 9:30pm" and in "6pm and 7:30", the pm may be for both.
+        for one, minute in zip(written, minutes, strict=True):
+            is_bare = minute < 720 and not (one[4] or periods[0] or one[1].startswith("0"))
+            if is_bare and (minute + 720 < max(minutes) or minute < minutes[0]):
+                raise _which_half(minute)
     if is_shared and minutes != sorted(minutes):
         raise phrase.not_understood()
     return minutes
@@ -82,7 +88,7 @@ def read_quiet(written: str) -> Quiet:
     # In "22-8", the 22 shows that both are on the 24-hour clock.
     if any(re.match(r" ?(1[3-9]|2[0-4])", end) for end in ends):
         ends = [re.sub(r"^ ?(\d)(?=(:\d\d|点)? ?$)", r"0\1", end) for end in ends]
-        ends = [re.sub(r"^ ?(1[0-2])点? ?$", r"\1:00", end) for end in ends]
+        ends = [re.sub(r"^ ?([12]\d)点? ?$", r"\1:00", end) for end in ends]
     minutes = [minute % 1440 for end in ends for minute in take_times(Phrase(end))]
     if len(ends) != 2 or len(minutes) != 2 or minutes[0] == minutes[1]:
         raise ScheduleError(tr("Write quiet hours like 22:00-08:00."))
