@@ -11,6 +11,8 @@ from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po, write_po
 
 from bot.language import LOCALES, TRANSLATED
+from personas.catalogue import SHIPPED
+from personas.loader import FILE, load_persona
 
 ROOT = LOCALES.parent.parent
 
@@ -36,6 +38,11 @@ def sentences() -> dict[str, list[str]]:
     for path in sorted([*ROOT.glob("adapters/**/*.py"), *ROOT.glob("bot/**/*.py")]):
         for sentence in dict.fromkeys(_sentences_in(ast.parse(path.read_bytes()))):
             found.setdefault(sentence, []).append(path.relative_to(ROOT).as_posix())
+    for path in sorted(SHIPPED.glob(f"*/{FILE}")):
+        persona = load_persona(path.parent)
+        if persona.description.isascii():  # the others are written in both languages
+            for sentence in (persona.description, persona.greeting):
+                found[sentence] = [path.relative_to(ROOT).as_posix()]
     return found
 
 

@@ -139,6 +139,17 @@ async def test_a_persona_has_its_own_model_and_budget(room):
     assert [request["model"] for request in room.model.requests] == ["coder", "test-model"]
 
 
+async def test_shipped_words_follow_the_language_and_an_admins_own_do_not(room):
+    await room.start()
+    await room.ana.asks("/language zh")
+    assert "冰箱里有什么" in await room.ana.asks("/persona 厨师")
+
+    await room.ana.asks("/persona edit chef greeting Hungry {now}, {{user}}?")
+
+    assert "Hungry {now}, Ana?" in await room.ana.asks("/start")
+    assert "chef – 有什么做什么" in await room.ana.asks("/personas")
+
+
 async def test_a_member_cannot_leave_a_budget_by_naming_another_persona(room):
     await room.start()
     await room.ana.asks("/persona edit teacher budget 10")
