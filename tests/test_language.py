@@ -68,6 +68,17 @@ async def test_the_times_that_the_help_suggests_are_understood(room, ben):
         assert answer.startswith("已安排") and "提醒，原样发送" in answer and "周" in answer
 
 
+async def test_times_that_the_bot_words_itself_are_in_chinese(room, ben):
+    await room.ana.asks("/allow schedule")
+
+    assert await ben.asks("/remind 每隔两天早上8点 | 浇花") == "你是指“每2天”还是“每3天”？"
+    assert "时间: 每周一早上9点" in await ben.asks("/goal 学琴")
+
+
+async def test_help_says_in_chinese_what_to_fill_in(ben):
+    assert "/remind 时间 | 内容 – 设置提醒" in await ben.asks("/help")
+
+
 async def test_an_approval_is_in_the_askers_language(room, any_backend, ben):
     await ben.asks("/mode safe")
     room.model.will(call("shell", command="true"), say("好了。"))

@@ -47,9 +47,14 @@ class Command:
         return self.usage.split()[0]
 
 
+def _usage(command: Command) -> str:
+    """Words in capitals stand for what the person fills in, so they are translated."""
+    return re.sub("[A-Z]+", lambda word: tr(word[0]), command.usage)
+
+
 async def _help(context: Context) -> None:
     shown = [c for c in COMMANDS.values() if context.person.is_admin or not c.admin_only]
-    lines = [f"/{command.usage} – {tr(command.summary)}" for command in shown]
+    lines = [f"/{_usage(command)} – {tr(command.summary)}" for command in shown]
     await context.reply("\n".join([tr("Write to me, send a file, or use a command:"), *lines]))
 
 

@@ -1,6 +1,7 @@
 """`make translations`: bring each catalogue up to date with the source, and compile it."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from io import BytesIO
@@ -53,6 +54,9 @@ def _sentences_in(node: ast.AST) -> Iterator[str]:
             match node.args[_CALLS[name] :]:
                 case [ast.Constant(value=str(sentence)), *_]:
                     yield sentence
+    match node:
+        case ast.Call(func=ast.Name(id="Command"), args=[ast.Constant(value=str(usage)), *_]):
+            yield from re.findall("[A-Z]+", usage)
     for child in ast.iter_child_nodes(node):
         yield from _sentences_in(child)
 

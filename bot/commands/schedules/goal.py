@@ -11,8 +11,6 @@ from bot.schedule.book import Kind, State
 from bot.schedule.desk import Desk
 from bot.schedule.errors import ScheduleError
 
-USUAL_CHECK_IN = "Mondays 09:00"
-
 # Anything else is a new goal, such as "drop 5 kg".
 _TICK = r"(?i)(done|undo) #?(\d{1,15})\.(\d{1,3})"
 _END = r"(?i)(done|drop) #?(\d{1,15})"
@@ -49,7 +47,7 @@ async def manage(desk: Desk, argument: str) -> str:
 
 async def _set(desk: Desk, argument: str) -> str:
     wish = read_wish(argument)
-    wish.kind, wish.text, wish.when = Kind.GOAL, wish.when, wish.text or USUAL_CHECK_IN
+    wish.kind, wish.text, wish.when = Kind.GOAL, wish.when, wish.text or tr("Mondays 09:00")
     goal = desk.add(await desk.draft(wish))
     await firing.start(desk.app, desk.transaction, goal, desk.session, None)
     return f"{desk.added(goal)}\n{tr('I am making a plan for it.')}"

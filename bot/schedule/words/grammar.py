@@ -71,8 +71,9 @@ def _words(phrase: Phrase, now: datetime, repeating: bool) -> Rule:
         phrase.rest = f"every {phrase.rest}"
     if re.search(r"^in [\d:.]+$|^every \d+$", phrase.rest) or (repeating and phrase.rest.isdigit()):
         raise ScheduleError(tr("Add a unit, as in “in 20 minutes” or “every 2 hours”."))
-    if gap := re.search(r"skipping (\d) (\w+)", phrase.rest):
-        one, other = (f"every {int(gap[1]) + more} {gap[2]}" for more in (0, 1))
+    if gap := re.search(r"skipping (\d) (days|weeks|months)", phrase.rest):
+        units = {"days": tr("days"), "weeks": tr("weeks"), "months": tr("months")}[gap[2]]
+        one, other = (tr("every {n} {units}", n=int(gap[1]) + n, units=units) for n in (0, 1))
         raise ScheduleError(tr("Do you mean “{one}” or “{other}”?", one=one, other=other))
     if months := phrase.take(r"every (?:([1-9]\d?) )?(month|year)s?"):
         count = int(months[1] or 1) * (12 if months[2] == "year" else 1)
