@@ -41,7 +41,7 @@ from bot.schedule.standby import Standby
 from bot.secrets import Secrets
 from bot.settings import Settings
 from bot.settings.channels import installed_channels
-from bot.settings.loading import required_fields
+from bot.settings.loading import channel_named
 from bot.store.database import Database
 from bot.store.lock import locked
 from bot.tasks import Tasks
@@ -118,14 +118,10 @@ class App:
         return ZoneInfo(person.timezone) if person.timezone else self.settings.zone
 
     def add_channel(self, name: str) -> Connection:
-        """One that is not configured gets its default settings."""
-        if configured := self.settings.channels.get(name):
-            adapter, settings = configured.adapter, configured.settings
-        else:
-            adapter = installed_channels()[name].load()
-            settings = adapter.Settings()
+        configured = channel_named(self.settings, name)
+        assert configured
         connection = Connection(name, self, self.http, self.settings.data_dir, table.menu())
-        connection.adapter = adapter(settings, connection)
+        connection.adapter = configured.adapter(configured.settings, connection)
         self.channels[name] = connection
         return connection
 
@@ -139,10 +135,10 @@ class App:
         """Those that no setting names, but that somebody has logged in to."""
         return [
             name
-            for name, point in installed_channels().items()
+            for name in installed_channels()
             if name not in self.settings.channels
             and await self.database.fetch(HAS_STATE(channel=name))
-            and not required_fields(point.load().Settings)
+            and channel_named(self.settings, name)
         ]
 
     async def start(self) -> None:

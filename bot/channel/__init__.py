@@ -270,6 +270,10 @@ class Channel(ABC):
     async def check(cls, settings: BaseModel, http: ClientSession) -> str:
         """Try the credentials without disturbing a running bot. Describes them, or raises."""
 
+    @classmethod
+    def check_logins(cls, stored: Mapping[str, str]) -> None:
+        """Raise if the channel's own storage shows a login that no longer works."""
+
     @abstractmethod
     async def run(self) -> None:
         """Receive until cancelled. If it raises, the bot reports that and runs it again later."""

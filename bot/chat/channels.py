@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, delete, literal_column, select
 
 from bot.channel import Channel, ChannelError, CommandHelp, Incoming
 from bot.language import speaking, tr
-from bot.store.statements import Statement, insert_new
+from bot.store.statements import Bound, Statement, insert_new
 from bot.store.tables.messages import CHANNEL_STATE
 from bot.tasks import backoff
 
@@ -32,6 +32,10 @@ _STORED = Statement(
     select(CHANNEL_STATE).where(_OF_CHANNEL, _KEY.between(bindparam("first"), bindparam("last")))
 )
 HAS_STATE = Statement(select(_KEY).where(_OF_CHANNEL).limit(literal_column("1")))
+
+
+def stored_under(channel: str, prefix: str) -> Bound:
+    return _STORED(channel=channel, first=prefix, last=prefix + "\U0010ffff")
 
 
 @dataclass
@@ -62,8 +66,8 @@ class Connection:
         await transaction.commit()
 
     async def stored(self, prefix: str) -> dict[str, str]:
-        query = _STORED(channel=self.name, first=prefix, last=prefix + "\U0010ffff")
-        return {row["key"]: row["value"] for row in await self.app.database.fetch(query)}
+        rows = await self.app.database.fetch(stored_under(self.name, prefix))
+        return {row["key"]: row["value"] for row in rows}
 
     async def alert(self, text: str) -> None:
         await self.app.alerts.tell_admins(text)

@@ -11,7 +11,7 @@ from bot.chat.channels import Connection
 from bot.chat.inbox import Item
 from bot.chat.people import OPERATOR, Person, Role
 from bot.language import tr
-from bot.settings.channels import installed_channels
+from bot.settings.loading import channel_named
 from bot.store.database import Transaction, despite_conflicts
 
 if TYPE_CHECKING:
@@ -33,9 +33,10 @@ def accounts_of(app: "App") -> Accounts:
         adapter = app.connect(CHANNEL).adapter
     else:
         # This process ends with the terminal's command, so WeChat had better keep the messages.
-        kind, configured = installed_channels()[CHANNEL].load(), app.settings.channels.get(CHANNEL)
+        configured = channel_named(app.settings, CHANNEL)
+        assert configured
         host = _Dormant(CHANNEL, app, app.http, app.settings.data_dir, ())
-        adapter = kind(configured.settings if configured else kind.Settings(), host)
+        adapter = configured.adapter(configured.settings, host)
     assert adapter.accounts
     return adapter.accounts
 

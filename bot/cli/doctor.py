@@ -6,10 +6,14 @@ from collections.abc import Awaitable
 
 from aiohttp import ClientSession
 
+from bot.chat.channels import stored_under
 from bot.cli import checks
 from bot.http import new_client
 from bot.roles.settings import MEDIA_ROLES
-from bot.settings import Settings, load_settings
+from bot.settings import ConfiguredChannel, Settings, load_settings
+from bot.settings.channels import installed_channels
+from bot.settings.loading import channel_named
+from bot.store.database import peek
 
 
 async def examine() -> int:
@@ -18,7 +22,7 @@ async def examine() -> int:
     async with new_client() as http, asyncio.TaskGroup() as group:
         parts = {
             **_models(settings, http),
-            **{name: checks.channel(one, http) for name, one in settings.channels.items()},
+            **_channels(settings, http),
             "sandbox": checks.sandbox(settings),
             "database": checks.database(settings),
         }
@@ -43,6 +47,21 @@ def _models(settings: Settings, http: ClientSession) -> dict[str, Awaitable[str]
         title: checks.model(settings, http, reference, chats=role not in MEDIA_ROLES)
         for reference, (role, title) in places.items()
     }
+
+
+def _channels(settings: Settings, http: ClientSession) -> dict[str, Awaitable[str]]:
+    """Those that the service would run: configured, or logged in to."""
+
+    async def check(configured: ConfiguredChannel, stored: dict[str, str]) -> str:
+        configured.adapter.check_logins(stored)
+        return await checks.channel(configured, http)
+
+    parts: dict[str, Awaitable[str]] = {}
+    for name in installed_channels():
+        rows = peek(settings.database_url_or_default, stored_under(name, ""))
+        if (rows or name in settings.channels) and (configured := channel_named(settings, name)):
+            parts[name] = check(configured, {row["key"]: row["value"] for row in rows})
+    return parts
 
 
 async def _outcome(check: Awaitable[str], settings: Settings) -> tuple[bool, str]:

@@ -48,6 +48,18 @@ def load_settings(trying: Mapping[str, object] | None = None) -> Settings:
     return settings
 
 
+def channel_named(settings: Settings, name: str) -> ConfiguredChannel | None:
+    """As configured, or with its defaults if it needs no setting, as one with logins does."""
+    if name in settings.channels:
+        return settings.channels[name]
+    adapter = installed_channels()[name].load()
+    return (
+        None
+        if required_fields(adapter.Settings)
+        else ConfiguredChannel(adapter, adapter.Settings())
+    )
+
+
 def required_fields(model: type[BaseModel]) -> list[str]:
     return [name for name, field in model.model_fields.items() if field.is_required()]
 

@@ -211,6 +211,16 @@ def check(url: str) -> str:
     return f"SQLite at {path}"
 
 
+def peek(url: str, query: Bound) -> list[Row]:
+    """Read beside a running service. A database that `check` would fault has no rows."""
+    with contextlib.suppress(sqlite3.Error, StartupError):
+        if (path := _sqlite_file(url)).exists():
+            with contextlib.closing(_connect(path)) as database:
+                database.row_factory = Row
+                return database.execute(query.sql, query.values).fetchall()
+    return []
+
+
 def _sqlite_file(url: str) -> Path:
     with contextlib.suppress(ArgumentError, ValueError):
         parsed = make_url(url)

@@ -1,16 +1,19 @@
 """The personal WeChat channel."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
 from aiohttp import ClientSession
+from msgspec import json
 from pydantic import BaseModel
 
 from adapters.wechat.personal import media
+from adapters.wechat.personal.account import BINDING, Binding
 from adapters.wechat.personal.accounts import BoundAccounts
+from adapters.wechat.personal.api import SCAN_AGAIN
 from adapters.wechat.personal.formatting import MAX_TEXT, render
 from adapters.wechat.personal.login import new_code
 from adapters.wechat.personal.settings import PersonalSettings
-from bot.channel import Attachment, Channel, Host, Limits, Outgoing, Rate, Receipt
+from bot.channel import Attachment, Channel, ChannelError, Host, Limits, Outgoing, Rate, Receipt
 
 
 class PersonalChannel(Channel):
@@ -42,6 +45,14 @@ class PersonalChannel(Channel):
         assert isinstance(settings, PersonalSettings)
         await new_code(settings, http)
         return "the server answers; `greenroom wechat status` shows each login"
+
+    @classmethod
+    def check_logins(cls, stored: Mapping[str, str]) -> None:
+        bindings = (
+            json.decode(v, type=Binding) for k, v in stored.items() if k.startswith(BINDING)
+        )
+        if stale := [binding.user for binding in bindings if binding.stale]:
+            raise ChannelError(f"{', '.join(stale)}: {SCAN_AGAIN}")
 
     async def run(self) -> None:
         await self.accounts.run()
