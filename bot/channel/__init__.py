@@ -285,17 +285,17 @@ class Channel(ABC):
     @abstractmethod
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]: ...
 
-    async def acknowledge(self, press: Incoming, text: str, *, accepted: bool) -> None:  # noqa: B027
+    async def acknowledge(self, press: Incoming, text: str, *, accepted: bool) -> None:
         """Tell the presser alone what came of a press. If not `accepted`, nothing follows."""
 
     def fits(self, text: str, markdown: bool) -> bool:
         """Whether one message can hold this text, once it is rendered."""
         return len(text) <= self.limits.max_text
 
-    async def forget(self, chat: str) -> None:  # noqa: B027
+    async def forget(self, chat: str) -> None:
         """Erase any copies of that chat's messages from the channel's own storage."""
 
-    async def typing(self, chat: str, thread: str) -> None:  # noqa: B027
+    async def typing(self, chat: str, thread: str) -> None:
         """Show that the bot is at work. Called about every four seconds."""
 
     async def preview(self, message: Outgoing, *, private: bool) -> str:
