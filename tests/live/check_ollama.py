@@ -88,6 +88,14 @@ async def wire(ollama, room, monkeypatch):
     await tap.stop()
 
 
+@pytest.fixture
+def no_tools(room):
+    """Offered any, so small a model calls one in place of answering."""
+    file = room.data_dir / "personas/assistant/persona.md"
+    file.parent.mkdir(parents=True)
+    file.write_text("---\nname: Assistant\ntools: []\n---\nYou are a helpful assistant.\n")
+
+
 async def converse(room, wire, words):
     """Returns the turn's exchanges, having checked that each was accepted and charged."""
     first, shown = len(wire), len(room.ana.transcript)
@@ -96,7 +104,7 @@ async def converse(room, wire, words):
     print(f"\n  Person: {words}")
     for exchange in wire[first:]:
         if exchange is not wire[first]:
-            print(f"  Result: {exchange.request['messages'][-1]['content']!r}")
+            print(f"  Result: {exchange.request['messages'][-1]['content'][:300]!r}")
         print(f"  Model:  {exchange.text!r}", *(made["function"] for made in exchange.calls))
     print(f"  Chat:   {room.ana.transcript[shown:]}")
 
@@ -113,7 +121,7 @@ def letters(text):
     return "".join(filter(str.isalpha, text))
 
 
-async def test_a_chat(room, wire):
+async def test_a_chat(room, wire, no_tools):
     await room.start()
 
     (first,) = await converse(room, wire, "My name is Ana. What is the capital of Portugal?")
@@ -123,7 +131,7 @@ async def test_a_chat(room, wire):
     assert second.request["messages"][-2]["content"].strip() == first.text.strip()
 
 
-async def test_a_streamed_reply(room, wire):
+async def test_a_streamed_reply(room, wire, no_tools):
     await room.start(telegram__streaming="edit")
 
     (exchange,) = await converse(room, wire, "Write five sentences about the sea.")
