@@ -83,7 +83,13 @@ class Reader:
             text=self._with_slash(text),
             quote=quote,
             attachments=tuple(
-                Attachment(file.name or file.id, file.id, file.size, file.mimetype or "")
+                Attachment(
+                    file.name or file.id,
+                    file.id,
+                    file.size,
+                    file.mimetype or "",
+                    voice=file.subtype == "slack_audio",
+                )
                 for file in message.files
             ),
         )

@@ -14,6 +14,7 @@ class SharedFile(Struct):
     name: str | None = None
     size: int | None = None
     mimetype: str | None = None
+    subtype: str | None = None  # "slack_audio" for a clip recorded in Slack
 
 
 class Forward(Struct):

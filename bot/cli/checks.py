@@ -12,7 +12,7 @@ from bot.models.endpoint import Endpoint
 from bot.models.exchange import ModelError
 from bot.models.failures import UnknownModel
 from bot.roles.link import explained
-from bot.roles.settings import DEFAULT
+from bot.roles.settings import DEFAULT, WHISPER_URL
 from bot.secrets import Secrets
 from bot.settings import ConfiguredChannel, Settings
 from sandbox.errors import SandboxError
@@ -38,6 +38,8 @@ async def model(
 
 async def _is_there(endpoint: Endpoint, http: ClientSession) -> str:
     """A picture or a recording would cost real money."""
+    if endpoint.base_url == WHISPER_URL:
+        return f"{endpoint.name} runs on this machine; it was not loaded"
     with contextlib.suppress(UnknownModel):  # some of these servers have no list
         await discovery.list_models(endpoint, http)
     return f"{endpoint.label} is reachable; no call was made"

@@ -23,8 +23,10 @@ async def find_tools(turn: Turn, query: str) -> str:
         named = _words(f"{pack} {schema.name}")
         return 2 * len(wanted & named) + len(wanted & _words(schema.description))
 
-    best = sorted(reachable, key=score, reverse=True)[:MOST_FOUND]
-    found = [each for each in best if score(each)] or best
+    found = sorted(filter(score, reachable), key=score, reverse=True)[:MOST_FOUND]
+    if not found:
+        names = ", ".join(tool.schema.name for _, tool in reachable)
+        return f"Nothing matches. Search for one of these, or just answer the person: {names}"
     return "\n".join(msgspec.json.encode(tool.schema).decode() for _, tool in found)
 
 

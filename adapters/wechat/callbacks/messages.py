@@ -51,7 +51,7 @@ def _content(fields: Fields) -> tuple[str, tuple[Attachment, ...]]:
     if kind in _MEDIA and (media := fields.get("MediaId")):
         suffix, media_type = _MEDIA[kind]
         name = fields.get("FileName") or f"{kind}_{fields.get('MsgId')}.{suffix}"
-        return "", (Attachment(name, media, media_type=media_type),)
+        return "", (Attachment(name, media, media_type=media_type, voice=kind == "voice"),)
     if kind in _DESCRIBED:
         details = ", ".join(filter(None, map(fields.get, _DESCRIBED[kind])))
         return f"[{kind.title()}: {details}]", ()

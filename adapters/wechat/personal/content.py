@@ -68,7 +68,9 @@ def _attachment(item: wire.Item, tag: str) -> Attachment | None:
         return Attachment(f"video_{tag}.mp4", media.reference(part), media_type="video/mp4")
     if (part := item.voice_item) and not part.text:
         suffix, media_type = _AUDIO.get(part.encode_type, ("silk", "audio/silk"))
-        return Attachment(f"voice_{tag}.{suffix}", media.reference(part), media_type=media_type)
+        return Attachment(
+            f"voice_{tag}.{suffix}", media.reference(part), media_type=media_type, voice=True
+        )
     return None
 
 
