@@ -1,11 +1,12 @@
 """The text index: for each shelf and term, a bitmap of the slots that have it.
 
-A word in every one of 100,000 memories is 1,563 rows, so common words are as exact as rare ones.
+A word in every one of 100,000 memories is only 1,563 rows, so common words can be ranked exactly.
 SQLite's FTS5 scores each match one by one, counts words across people, and before version 3.42
 keeps the words of deleted rows.
 """
 
 import asyncio
+import itertools
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from bot.store.statements import Statement
 CANDIDATES = 40  # from each shelf
 STEPS = 255  # a term's worth is rounded to this many, while candidates are chosen
 ROWS_BETWEEN_PAUSES = 1000
+MOST_ROWS = 15_000  # for one search: ten terms that are all over a full shelf
 
 _EACH_TERM = "FROM memory, json_each(memory.terms) WHERE code = :code"
 _FLIP = (
@@ -35,12 +37,9 @@ _SWEEP = Statement(
         f"(SELECT shelf, value, slot >> 6 {_EACH_TERM})"
     )
 )
-_BITMAP = Statement(
-    text(
-        "SELECT group_concat(block), group_concat(bits) FROM memory_term "
-        "WHERE shelf = :shelf AND term = :term"
-    )
-)
+_OF_TERM = "FROM memory_term WHERE shelf = :shelf AND term = :term"
+_BITMAP = Statement(text(f"SELECT group_concat(block), group_concat(bits) {_OF_TERM}"))
+_ROWS = Statement(text(f"SELECT count(*) {_OF_TERM}"))
 
 _numbers = msgspec.json.Decoder(list[int]).decode
 
@@ -76,8 +75,9 @@ async def matches(
 ) -> tuple[list[Place], dict[int, float]]:
     """The places whose terms are worth most, and what each term is worth."""
     weights = {hashed(term): weight for term, weight in query.items()}
-    bitmaps = {shelf.id: await _bitmaps(database, shelf.id, weights) for shelf in shelves}
-    counts = {term: sum(each[term].bit_count() for each in bitmaps.values()) for term in weights}
+    terms = await _affordable(database, shelves, list(weights))
+    bitmaps = {shelf.id: await _bitmaps(database, shelf.id, terms) for shelf in shelves}
+    counts = {term: sum(each[term].bit_count() for each in bitmaps.values()) for term in terms}
     worth = ranking.worth(weights, counts, sum(shelf.size for shelf in shelves))
     step = max(worth.values(), default=0) / STEPS
     places = []
@@ -95,6 +95,18 @@ def scores(worth: Mapping[int, float], encoded: Sequence[str]) -> list[float]:
         ranking.for_length(sum(worth[term] for term in worth.keys() & terms), len(terms), usual)
         for terms in lists
     ]
+
+
+async def _affordable(database: Database, shelves: Sequence[Shelf], terms: list[int]) -> list[int]:
+    """A long query of a huge shelf goes without its commonest terms, which are worth least."""
+    if len(terms) * sum(shelf.slots // 64 for shelf in shelves) <= MOST_ROWS:
+        return terms
+    rows = dict.fromkeys(terms, 0)
+    for term, shelf in itertools.product(terms, shelves):
+        rows[term] += (await database.fetch(_ROWS(shelf=shelf.id, term=term)))[0][0]
+    terms = sorted(terms, key=rows.__getitem__)
+    before = itertools.accumulate((rows[term] for term in terms), initial=0)
+    return [term for term, read in zip(terms, before, strict=False) if read < MOST_ROWS]
 
 
 async def _bitmaps(database: Database, shelf: int, terms: Iterable[int]) -> dict[int, int]:

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 # Seconds to wait for the embedding model: in a search that was asked for, and before each turn.
 PATIENCE = 5
 PATIENCE_UNASKED = 1.5
-MEANING_WEIGHT = 1.0
+MEANING_WEIGHT = 3
 # Any two texts are a little alike, so only what is above this counts.
-CHANCE_CLOSENESS = 0.1
+CHANCE_CLOSENESS = 0.25
 # What a match needs to be recalled unasked, by itself and as a share of the best one's score.
-RELEVANT_SCORE = 0.25
+RELEVANT_SCORE = 0.35
 RELEVANT_SHARE = 0.5
 
 

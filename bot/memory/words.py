@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 QUERY_CHARACTERS = 2000
 QUERY_TERMS = 40

@@ -18,6 +18,7 @@ from sqlalchemy import func, select
 from bot.app import running
 from bot.budget.spender import Spender
 from bot.chat.people import OPERATOR
+from bot.memory import search as product
 from bot.settings import load_settings
 from bot.store.statements import Statement
 from bot.store.tables.memory import VECTOR
@@ -122,6 +123,7 @@ def row(name, language, results):
 
 
 async def main(python, parts):
+    product.PATIENCE = product.PATIENCE_UNASKED = 60  # so that load cannot change the figures
     memories, questions = labelled()
     questions = [q for q in questions if ("tuning", "held-out")[q.held_out] in parts]
     async with bot() as app:

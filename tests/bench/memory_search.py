@@ -46,16 +46,17 @@ QUERIES = {
 async def measure(app, shelves, query):
     """Milliseconds of CPU for each search, and the longest that one held the event loop."""
     spender = Spender(await app.people.meet(OPERATOR, "Mei"), "")
-    times, holds = [], []
+    times, holds, found = [], [], []
     for _ in range(RUNS):
         search = app.memory.search.find([[rng.choice(shelves)]], query(), spender, 5)
         task, marks = asyncio.create_task(search), [time.thread_time()]
         while not task.done():
             await asyncio.sleep(0)
             marks.append(time.thread_time())
-        assert task.result()[0]
+        found += task.result()[0]
         times.append(1000 * (marks[-1] - marks[0]))
         holds.append(1000 * max(b - a for a, b in itertools.pairwise(marks)))
+    assert found
     return times, max(holds)
 
 

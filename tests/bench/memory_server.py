@@ -1,6 +1,6 @@
 """Serves a sentence-transformers model at /v1/embeddings, prints its address, ends with its input.
 
-It needs only aiohttp and sentence-transformers, so it can run in an environment of its own.
+It needs only aiohttp, psutil and sentence-transformers, so it can have its own environment.
 """
 
 import asyncio

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from bot.memory import index
 from tests.bench.memory_recall import answers, labelled
 
 MEMORIES = [
@@ -84,3 +85,9 @@ async def test_labelled_questions_that_share_words_find_their_memory(room):
     results = await answers(room.app, memories, [q for q in questions if q.kind == "="])
     right = sum(question.answer in searched for question, (searched, _) in results.items())
     assert right >= 0.97 * len(results) > 100
+
+
+async def test_a_query_that_would_read_too_much_keeps_its_rare_words(mine, monkeypatch):
+    monkeypatch.setattr(index, "MOST_ROWS", 3)
+    await keep(mine, ["red zebra", *["red green blue"] * 200])
+    assert (await found(mine, "red green blue zebra"))[0] == "red zebra"
