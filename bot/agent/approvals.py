@@ -11,7 +11,7 @@ import msgspec
 from sqlalchemy import bindparam, select
 
 from bot.agent.approval_prompt import describe
-from bot.agent.journal import Asked
+from bot.agent.entries import Asked
 from bot.agent.turn import Turn
 from bot.channel import Button, File
 from bot.chat.inbox import Item

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from bot.agent.approvals import Approvals, Outcome
-from bot.agent.journal import Returned, Started
+from bot.agent.entries import Returned, Started
 from bot.agent.stopping import Stopped
 from bot.agent.turn import INTERRUPTED, Turn
 from bot.budget.estimate import likely_tokens

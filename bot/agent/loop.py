@@ -3,8 +3,8 @@ goes on after a button, and resumes after a crash."""
 
 from dataclasses import dataclass
 
+from bot.agent.entries import Dropped, Ended, Said
 from bot.agent.gate import Gate
-from bot.agent.journal import Dropped, Ended, Said
 from bot.agent.model import next_reply, spender_of
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
-from bot.agent.journal import Brief, Said
+from bot.agent.entries import Brief, Said
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.models.exchange import Image, Message

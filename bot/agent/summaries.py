@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import bindparam
 
-from bot.agent.journal import History
+from bot.agent.history import History
 from bot.agent.model import LONGEST_HISTORY, spender_of
 from bot.agent.turn import Turn
 from bot.budget.allowance import OverBudget

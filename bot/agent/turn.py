@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from bot.agent.journal import Ended, Entry, History, Returned, ScheduledRun
+from bot.agent.entries import Ended, Entry, Returned, ScheduledRun
+from bot.agent.history import History
 from bot.agent.stopping import StopSwitch
 from bot.channel import Button, Speaker
 from bot.chat.activity import Activity

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from sqlalchemy import bindparam, delete, func, insert, literal, select, update
 
-from bot.agent.journal import Ended, Said, decode_entry
+from bot.agent.entries import Ended, Said, decode_entry
 from bot.chat.sessions import Session
 from bot.store.database import Transaction
 from bot.store.statements import Statement, update_by_id

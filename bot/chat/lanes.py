@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from bot.agent.approvals import Outcome
-from bot.agent.journal import Ended, Retried
+from bot.agent.entries import Ended, Retried
 from bot.agent.opening import for_one_persona, open_turn
 from bot.agent.stopping import Stopped, StopSwitch
 from bot.agent.turn import Turn

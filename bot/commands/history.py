@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime
 
-from bot.agent.journal import Said
+from bot.agent.entries import Said
 from bot.agent.turn import Turn
 from bot.channel import File
 from bot.chat.archive import TITLE_CHARACTERS, Archive

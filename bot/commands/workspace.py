@@ -7,7 +7,7 @@ import json
 import posixpath
 from collections.abc import Sequence
 
-from bot.agent.journal import Ordered
+from bot.agent.entries import Ordered
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.chat.markup import fenced, one_line

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.agent.turn import Turn
 from bot.channel import File
 from bot.media import hearing, making, seeing

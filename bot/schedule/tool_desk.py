@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from sqlalchemy import bindparam, select
 
-from bot.agent.journal import Asked, decode_entry
+from bot.agent.entries import Asked, decode_entry
 from bot.agent.turn import Turn
 from bot.schedule import wording
 from bot.schedule.book import Kind, Schedule

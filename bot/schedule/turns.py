@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from bot.agent.journal import Brief, ScheduledRun
+from bot.agent.entries import Brief, ScheduledRun
 from bot.agent.opening import open_turn
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item

@@ -1,6 +1,6 @@
 """The `code` pack."""
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.agent.turn import Turn
 from bot.tools.effects import with_effects
 from bot.tools.tool import Pack, Risk, tool

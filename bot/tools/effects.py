@@ -5,7 +5,7 @@ These are tools so that they pass the one gate. Only the bot calls them.
 
 from collections.abc import Sequence
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.agent.turn import Turn
 from bot.chat.markup import one_line
 from bot.language import tr

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.agent.turn import Turn
 from bot.channel import File
 from bot.chat.sessions import Address

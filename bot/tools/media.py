@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.agent.turn import Turn
 from bot.tools.tool import Pack, Risk, Tool, tool
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from bot.agent.journal import Returned
+from bot.agent.entries import Returned
 from bot.models.exchange import ToolCall, ToolSchema
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.agent.journal import Ended
+from bot.agent.entries import Ended
 from bot.store.database import Conflict
 from tests.fakes.model import call, pause, say
 from tests.room import eventually

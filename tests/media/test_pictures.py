@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from bot.agent.journal import Ended, History, Returned, Said
+from bot.agent.entries import Ended, Returned, Said
+from bot.agent.history import History
 from bot.models.exchange import Image, Message, ToolCall
 from tests.fakes.model import call, fail, say
 from tests.media.support import copies, jpeg, sends_photo, shows
