@@ -65,6 +65,8 @@ async def test_the_times_that_the_help_suggests_are_understood(room, ben):
     assert len(examples) == 6
     for when in examples:
         answer = await ben.asks(f"/schedule add {when} | 提醒我关火")
+        if "明天" in when and "请写出日期" in answer:
+            continue  # in the small hours, the bot asks which day “tomorrow” is
         assert answer.startswith("已安排") and "提醒，原样发送" in answer and "周" in answer
 
 
