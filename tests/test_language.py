@@ -59,14 +59,13 @@ async def test_every_command_answers_a_member_in_chinese(room, any_backend, ben)
 
 async def test_the_times_that_the_help_suggests_are_understood(room, ben):
     await room.ana.asks("/allow schedule")
+    room.app.clock = lambda: 1_800_000_000  # 16:00 in Beijing; at night, “tomorrow” gets a question
     await ben.asks("/timezone 北京", expecting="Asia/Shanghai")
     examples = re.findall("“(.*?)”", await ben.asks("/remind 改天吧 | 关火"))[1:]
 
     assert len(examples) == 6
     for when in examples:
         answer = await ben.asks(f"/schedule add {when} | 提醒我关火")
-        if "明天" in when and "请写出日期" in answer:
-            continue  # in the small hours, the bot asks which day “tomorrow” is
         assert answer.startswith("已安排") and "提醒，原样发送" in answer and "周" in answer
 
 

@@ -20,7 +20,7 @@ from bot.chat.people import Person
 from bot.chat.presses import answer_approval
 from bot.chat.sessions import Session
 from bot.chat.visit import Visit
-from bot.commands import confirmations, personas, table
+from bot.commands import confirmations, dispatch, personas
 from bot.language import speaking, tr
 from bot.store.database import despite_conflicts
 
@@ -91,7 +91,7 @@ class Router:
             await self._press(visit, item.message.press.data)
             return
         session = await app.sessions.open(person, item.address)
-        if command := table.parse(item.message.text):
+        if command := dispatch.parse(item.message.text):
             await self._command(visit, session, *command)
         else:
             await self._message(visit, session)
@@ -111,7 +111,7 @@ class Router:
         elif kind == door.BUTTON_KIND:
             await self._app.door.press(visit, choice, subject)
         elif kind == confirmations.BUTTON_KIND:
-            await table.answer_confirmation(self._app, visit, choice, subject)
+            await dispatch.answer_confirmation(self._app, visit, choice, subject)
         elif kind == personas.BUTTON_KIND:
             await personas.press(self._app, visit, choice, subject)
         else:
@@ -122,7 +122,7 @@ class Router:
         if not stops_a_turn and self._flood_delay(visit):
             await self._refuse_flood(visit)
         else:
-            await table.run(self._app, visit, session, name, argument)
+            await dispatch.run(self._app, visit, session, name, argument)
 
     async def _message(self, visit: Visit, session: Session) -> None:
         app, item = self._app, visit.item

@@ -1,3 +1,5 @@
+import re
+
 import aiohttp
 import pytest
 
@@ -13,12 +15,12 @@ async def started(room):
 
 
 async def test_help_and_the_menu_list_the_same_commands(room):
-    listed = [line.split()[0][1:] for line in (await room.ben.asks("/help")).splitlines()[1:]]
+    listed = re.findall(r"^/(\w+)", await room.ben.asks("/help"), re.MULTILINE)
     await eventually(lambda: room.telegram.calls["setmycommands"])
 
     menu = next(params for method, params in room.telegram.requests if method == "setmycommands")
     assert set(listed) <= {entry["command"] for entry in menu["commands"]}
-    assert "config" not in listed
+    assert "undo" in listed and "config" not in listed
     assert "/config" in await room.ana.asks("/help")
 
 

@@ -88,7 +88,9 @@ async def test_the_doctor_names_a_wrong_token(broken, people, bot, capsys):
     await bot.start()
     await health_once(bot, broken, platform.advice)
 
-    failures = await doctor(capsys)
+    async with asyncio.timeout(30):  # a lapsed login is reported a moment before it is stored
+        while not (failures := await doctor(capsys)):
+            await asyncio.sleep(0.05)
 
     assert failures.keys() == {broken} and platform.advice in failures[broken]
 

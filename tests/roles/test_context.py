@@ -23,7 +23,7 @@ async def test_ollama_is_never_sent_more_than_it_reads(room, reply):
     await room.start(model__provider="ollama")
     room.model.will(*[reply] * 20)
 
-    for number, length in enumerate([1, 3, 1, 2, 3, 1]):
+    for number, length in enumerate([1, 2, 1, 2, 2, 1, 2]):
         assert await room.ben.asks(f"number {number}: {WORDS * length}") == "Noted."
 
     assert max(map(len, room.model.raw_requests)) / 4 < 4096

@@ -11,8 +11,8 @@ from bot.errors import StartupError
 from bot.store import schema
 from bot.store.database import Conflict, Database, check
 from bot.store.statements import Statement, insert_new
-from bot.store.tables.people import INVITE
 from bot.store.tables import METADATA
+from bot.store.tables.people import INVITE
 from tests.room import eventually
 
 ADD = Statement(insert_new(INVITE), must_match=True)
