@@ -96,7 +96,7 @@ class App:
             Rules(limits, settings.budgets, self.people, casting.caps_of), self.alerts, folder, zone
         )
         self.roles = Roles(settings, Wiring(client, folder, secrets), self.budget, self.alerts)
-        self.agent = Agent(Gate(self.registry, approvals), casting, limits.steps)
+        self.agent = Agent(Gate(self.registry, approvals), limits.steps)
         self.journal = Journal(database)
         self.summaries = Summaries(self)
         self.lanes = Lanes(self)

@@ -9,24 +9,17 @@ from bot.agent.model import next_reply, spender_of
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
 from bot.budget.allowance import OverBudget
-from bot.chat.casting import Casting
 from bot.chat.markup import fenced
-from bot.chat.sessions import Session
 from bot.language import tr
 from bot.locales.results import shell_text
 from bot.models.exchange import ContextOverflow, Message, ModelError
 from bot.roles.link import NoModel
-from personas.loader import Persona
 
 
 @dataclass
 class Agent:
     gate: Gate
-    casting: Casting
     step_limit: int
-
-    def persona_of(self, session: Session) -> Persona:
-        return self.casting.persona_of(session)
 
     async def run(self, turn: Turn) -> None:
         """Returns when the turn is over, or waits for a button."""

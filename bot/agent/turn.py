@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from bot.agent.entries import Ended, Entry, Returned, ScheduledRun
+from bot.agent.entries import Brief, Ended, Entry, Returned, ScheduledRun
 from bot.agent.history import History
 from bot.agent.stopping import StopSwitch
 from bot.channel import Button, Speaker
@@ -41,6 +41,7 @@ class Turn:
         self.stop = stop
         self.transaction = outbox.database.transaction()
         self._items = items
+        self._personas: dict[Brief, Persona] = {}
         self._fresh: list[Item] = []  # taken since the last commit
         self.activity = Activity(
             outbox,
@@ -53,8 +54,12 @@ class Turn:
 
     @property
     def persona(self) -> Persona:
+        """Looked up once, so that an edit or a switch cannot change the prefix between steps."""
         brief = self.history.brief
-        return self.app.casting.for_turn(self.session, brief.persona, as_guest=brief.as_guest)
+        if brief not in self._personas:
+            cast = self.app.casting.for_turn(self.session, brief.persona, as_guest=brief.as_guest)
+            self._personas[brief] = cast
+        return self._personas[brief]
 
     @property
     def is_personal(self) -> bool:

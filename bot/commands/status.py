@@ -15,7 +15,7 @@ async def show(context: Context) -> None:
     role = tr("admin") if person.is_admin else tr("member")
     lines = [
         tr("You: {identity}, {role}", identity=person.identity, role=role),
-        tr("Persona: {name}", name=app.agent.persona_of(session).name),
+        tr("Persona: {name}", name=app.casting.persona_of(session).name),
         tr("Mode: {mode}", mode=session.mode),
         tr("Model: {model}", model=model or tr("none connected")),
         tr("Tokens today: {spent}", spent=await tokens_today(context)),

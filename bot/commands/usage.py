@@ -24,7 +24,7 @@ async def show(context: Context) -> None:
         tr("Today: {used}", used=_amounts(await _total(context, day, people))),
         tr("This month: {used}", used=_amounts(await _total(context, month, people))),
     ]
-    spender = Spender(person, app.agent.persona_of(context.session).id)
+    spender = Spender(person, app.casting.persona_of(context.session).id)
     for allowance in await app.budget.allowances(spender):
         if everybodys or allowance.kind == "person":
             title = allowance.title()
