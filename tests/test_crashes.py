@@ -79,3 +79,42 @@ async def test_nothing_is_lost_whenever_the_kill_comes(room):
     await room.settled()
 
     assert [word for person, word in said if word not in " ".join(person.transcript)] == []
+
+
+def log_it(request):
+    """A model that runs one command for each message, and then says so."""
+    last = request["messages"][-1]
+    if last["role"] == "tool":
+        return say("Logged.")
+    return call("shell", command=f"echo {last['content'].split()[-1]} >> log; sleep 0.02")
+
+
+async def test_no_call_runs_twice_or_unapproved_whenever_the_kill_comes(room, any_backend):
+    chance = random.Random(1)
+    crowd = [Chatter(room, f"P{n}", 1000 + n) for n in range(3)]
+    room.model.will(*[log_it] * 500)
+    await room.spawn()
+    for person in crowd:
+        await person.asks("/sh touch log")
+        await person.asks("/mode safe")
+    approved = set()
+    for round_ in range(4):
+        for person in crowd:
+            word = f"{person.name}x{round_}"
+            person.says(word)
+            prompt = await person.is_asked(word)
+            label = chance.choice(["Approve", "Approve", "Deny"])
+            approved |= {word} if label == "Approve" else set()
+            for _ in range(2):
+                room.telegram.press_button(prompt, label)
+            await asyncio.sleep(chance.random() / 20)
+        await room.kill()
+        await room.spawn()
+        await room.settled()
+
+    ran = [word for person in crowd for word in (person.workspace / "log").read_text().split()]
+    assert len(ran) == len(set(ran))
+    assert set(ran) <= approved
+    interrupted = room.query("SELECT 1 FROM journal WHERE entry LIKE '%outcome unknown%'")
+    assert len(approved - set(ran)) <= len(interrupted)
+    assert all(person.transcript.count("Logged.") >= 4 for person in crowd)
