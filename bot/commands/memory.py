@@ -139,8 +139,8 @@ async def knowledge(context: Context) -> None:
             for each in (await team.documents() if verb == "list" else [])
         ]
         usage = tr(
-            "/knowledge add TEXT\n/knowledge add, as a file's caption\n/knowledge search WORDS\n"
-            "/knowledge remove CODE\n/knowledge list"
+            "/knowledge add TEXT\n/knowledge add FILE\n/knowledge add, as a file's caption\n"
+            "/knowledge search WORDS\n/knowledge remove CODE\n/knowledge list"
         )
         await context.reply("\n".join([*lines, "", usage]).strip())
 
@@ -151,7 +151,7 @@ async def _add_knowledge(context: Context, text: str) -> None:
 
     async def added(turn: Turn, path: str, title: str, origin: str) -> str:
         try:
-            if path:
+            if path := path or await documents.named_in(turn, text):
                 found = await turn.stop.unless_pulled(documents.read(turn, path, title, origin))
             else:
                 found = list(passages.of_text(tr("a note"), text))

@@ -1,6 +1,7 @@
 """Reading an uploaded document. Only plain text is decoded on the host."""
 
 import asyncio
+import re
 import shlex
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +22,19 @@ _SPLITTERS = {
 }
 _PARSED = (".pdf", ".docx")
 _EXTRACT = Path(__file__).with_name("extract.py")
+_FILE_NAME = re.compile(r".*\.(txt|md|markdown|[ct]sv|pdf|docx?|xlsx?|pptx?|odt|rtf)", re.I)
+
+
+async def named_in(turn: Turn, text: str) -> str:
+    """The path that `text` is, or nothing if it is a note, which may well end in a file's name."""
+    path = text.strip("\"'“”`").removeprefix("/workspace/")
+    if not _FILE_NAME.fullmatch(path) or "://" in path:
+        return ""
+    if any(path == known for known, _ in await turn.sandbox.list_files()):
+        return path
+    if " " not in path:
+        raise NotKept(tr("It is not among your /files. Send it to me first."))
+    return ""
 
 
 async def read(turn: Turn, path: str, title: str, key: str) -> list[Passage]:
