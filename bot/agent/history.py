@@ -20,6 +20,7 @@ from bot.agent.entries import (
     Said,
     Started,
 )
+from bot.agent.notes import note
 from bot.models.exchange import Message, ToolCall
 from bot.store.database import Transaction
 from bot.store.statements import Statement, insert_new, update_by_id
@@ -180,8 +181,8 @@ class History:
     def _lead_with_summary(self) -> None:
         if self.summary:
             first = self.messages[0]
-            text = f"[Summary of the conversation so far: {self.summary}]\n{first.text}"
-            self.messages[0] = replace(first, text=text)
+            summary = note(f"Summary of the conversation so far: {self.summary}")
+            self.messages[0] = replace(first, text=f"{summary}\n{first.text}")
 
     def set_preview(self, transaction: Transaction, message_id: str) -> None:
         self.preview = message_id

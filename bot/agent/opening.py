@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from bot.agent.entries import Brief, Said
+from bot.agent.notes import note
 from bot.agent.turn import Turn
 from bot.chat.inbox import Item
 from bot.models.exchange import Image, Message
@@ -41,10 +42,10 @@ async def open_turn(turn: Turn, items: Sequence[Item], brief: Brief | None = Non
     words = "\n".join(line for item in items for line in _lines(item))
     for source in turn.app.hooks.notes:
         notes += await source(turn, words)
-    heading = "".join(f"[{note}]\n" for note in notes)
+    heading = "".join(f"{note(each)}\n" for each in notes)
     turn.record(Said(Message("user", heading + words, images=images), brief, len(heading)))
 
 
 def _lines(item: Item) -> list[str]:
     quote = item.message.quote[:QUOTE_CHARACTERS]
-    return list(filter(None, [quote and f"[Quoting: {quote}]", item.message.text]))
+    return list(filter(None, [quote and note(f"Quoting: {quote}"), item.message.text]))

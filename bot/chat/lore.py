@@ -3,6 +3,7 @@
 import asyncio
 from itertools import islice
 
+from bot.agent.notes import inert
 from bot.agent.turn import Turn
 from personas.lore import touched_on
 from personas.text import filled
@@ -22,7 +23,8 @@ async def notes(turn: Turn, words: str) -> list[str]:
     touched = islice(touched_on(persona.lorebook, words[:SEARCHED_CHARACTERS]), MOST_ENTRIES)
     # Thousands of keys in a long message take a second, which other chats must not wait for.
     for content in await asyncio.to_thread(list, touched):
-        note = f"Background for your role: {filled(content, persona.name, user)}"[:MOST_CHARACTERS]
+        background = inert(f"Background for your role: {filled(content, persona.name, user)}")
+        note = background[:MOST_CHARACTERS]
         if len(note) <= room and not any(note in seen.text for seen in turn.history.messages):
             found.append(note)
             room -= len(note)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from bot.agent.notes import inert
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
 from bot.channel import Attachment
@@ -66,7 +67,7 @@ class Intake:
                 tr("I saved {path}, but cannot transcribe it. {why}", path=path, why=reason(error))
             )
         else:
-            self._spoken.append(words)
+            self._spoken.append(inert(words))
             self.notes.append(f"{path} is a voice message; its transcript is below")
 
     async def _look(self, path: str, content: bytes) -> None:

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.agent.model import spender_of
+from bot.agent.notes import inert, note
 from bot.agent.stopping import Stopped
 from bot.agent.turn import Turn
 from bot.memory.shelves import Memory
@@ -31,11 +32,11 @@ async def recall(turn: Turn, words: str, *, personal: bool, team: bool) -> list[
 
 
 def _profile_if_new(turn: Turn, profile: Mapping[str, str]) -> list[str]:
-    note = _PROFILE + ("; ".join(f"{k}: {v}" for k, v in profile.items()) or "now empty")
+    text = _PROFILE + ("; ".join(f"{k}: {v}" for k, v in profile.items()) or "now empty")
     for message in reversed(turn.history.messages):
         if message.role == "user" and f"\n[{_PROFILE}" in message.text:
-            return [] if f"\n[{note}]\n" in message.text else [note]
-    return [note] if profile else []
+            return [] if f"\n{note(text)}\n" in message.text else [text]
+    return [text] if profile else []
 
 
 def _unseen(turn: Turn, found: Sequence[Memory], room: int) -> Iterator[str]:
@@ -44,5 +45,6 @@ def _unseen(turn: Turn, found: Sequence[Memory], room: int) -> Iterator[str]:
         room -= len(line.encode())
         if rank and room < 0:
             return
-        if not any(line in message.text for message in turn.history.messages):
+        forms = {line, inert(line)}  # as a tool's result has it, and as a note does
+        if not any(form in message.text for message in turn.history.messages for form in forms):
             yield line
