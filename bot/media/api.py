@@ -16,6 +16,7 @@ from bot.roles.link import NoModel
 T = TypeVar("T")
 
 LARGEST_ANSWER = 50_000_000
+MOST_TOKENS = 100_000_000  # no call has so many
 TOKENS_PER_SECOND = 32  # of sound, as the price list counts it
 
 _AGAINST_THE_RULES = re.compile(r"safety system|moderation|content.policy", re.IGNORECASE)
@@ -24,13 +25,15 @@ _AGAINST_THE_RULES = re.compile(r"safety system|moderation|content.policy", re.I
 class Counted(msgspec.Struct):
     """A provider's `usage`."""
 
-    input_tokens: int = 0
-    output_tokens: int = 0
-    seconds: float = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float | None = None
 
     def as_usage(self) -> Usage | None:
-        tokens = self.input_tokens or round(self.seconds * TOKENS_PER_SECOND)
-        return Usage(tokens, self.output_tokens) if tokens > 0 <= self.output_tokens else None
+        read = self.input_tokens or (self.seconds or 0) * TOKENS_PER_SECOND
+        written = self.output_tokens or 0
+        is_credible = 0 < read < MOST_TOKENS and 0 <= written < MOST_TOKENS
+        return Usage(round(read), written) if is_credible else None
 
 
 async def post(http: aiohttp.ClientSession, endpoint: Endpoint, path: str, **body: Any) -> bytes:
@@ -68,7 +71,7 @@ async def read_whole(response: aiohttp.ClientResponse) -> bytes:
 
 def decoded(body: bytes, kind: type[T]) -> T:
     try:
-        return msgspec.json.decode(body, type=kind)
+        return msgspec.json.decode(body, type=kind, strict=False)  # a number may come as text
     except (ValueError, RecursionError):
         raise unusable() from None
 

@@ -13,6 +13,7 @@ class Format(NamedTuple):
     suffix: str
     media_type: str
     slowest: int = 0  # the fewest bytes that a second of speech takes in it
+    usual: int = 0  # and what it takes from a phone or a recorder
 
 
 _PICTURES = (
@@ -22,14 +23,14 @@ _PICTURES = (
     Format(rb"RIFF....WEBP", "webp", "image/webp"),
 )
 _SOUNDS = (
-    Format(rb"OggS", "ogg", "audio/ogg", 750),
-    Format(rb"\xff[\xf0\xf1\xf8\xf9]", "aac", "audio/aac", 1000),
-    Format(rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]", "mp3", "audio/mpeg", 1000),
-    Format(rb"....ftyp(?!hei|mif1|avif)", "m4a", "audio/mp4", 1000),
-    Format(rb"\x1a\x45\xdf\xa3", "webm", "audio/webm", 750),
-    Format(rb"RIFF....WAVE", "wav", "audio/wav", 8000),
-    Format(rb"fLaC", "flac", "audio/flac", 4000),
-    Format(rb"#!AMR", "amr", "audio/amr", 600),
+    Format(rb"OggS", "ogg", "audio/ogg", 750, 8000),
+    Format(rb"\xff[\xf0\xf1\xf8\xf9]", "aac", "audio/aac", 1000, 8000),
+    Format(rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]", "mp3", "audio/mpeg", 1000, 8000),
+    Format(rb"....ftyp(?!hei|mif1|avif)", "m4a", "audio/mp4", 1000, 8000),
+    Format(rb"\x1a\x45\xdf\xa3", "webm", "audio/webm", 750, 6000),
+    Format(rb"RIFF....WAVE", "wav", "audio/wav", 8000, 32_000),
+    Format(rb"fLaC", "flac", "audio/flac", 4000, 20_000),
+    Format(rb"#!AMR", "amr", "audio/amr", 600, 1600),
 )
 
 

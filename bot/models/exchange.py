@@ -49,6 +49,10 @@ class Usage(Struct, frozen=True):
     cache_write_tokens: int = 0
 
 
+class Estimate(Usage, frozen=True):
+    """In place of a count that the provider did not give."""
+
+
 class Reply(Struct, frozen=True):
     message: Message
     usage: Usage | None

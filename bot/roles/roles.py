@@ -14,7 +14,7 @@ from bot.chat.pacing import Throttle
 from bot.chat.people import OPERATOR, Person
 from bot.language import tr
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import Message, ModelError, Reply, Request, Usage
+from bot.models.exchange import Estimate, Message, ModelError, Reply, Request, Usage
 from bot.roles.chains import Chains
 from bot.roles.fallback import AllFailed, first_answer, in_order
 from bot.roles.link import Connected, Link, NoModel, Wiring
@@ -100,7 +100,8 @@ class Roles:
                 paid = None if isinstance(error, ModelError) else worst
                 self._budget.settle(hold, paid, estimated=True)
                 raise
-            self._budget.settle(hold, usage or worst, estimated=usage is None)
+            estimated = usage is None or isinstance(usage, Estimate)
+            self._budget.settle(hold, usage or worst, estimated=estimated)
             return result
 
         return await self._serve(role, spender, attempt)

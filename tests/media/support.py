@@ -5,6 +5,18 @@ from tests.fakes.model import call
 OGG = b"OggS" + bytes(7496)  # at most ten seconds of speech
 
 
+def opus(seconds, packet_bytes=80):
+    """Ogg pages of 20 ms packets, which all claim that no time has passed."""
+
+    def page(*packets):
+        return (
+            b"OggS".ljust(26, b"\0") + bytes([len(packets), *map(len, packets)]) + b"".join(packets)
+        )
+
+    second = page(*[b"\x78".ljust(packet_bytes, b"\0")] * 50)
+    return page(b"OpusHead".ljust(19, b"\0")) + page(b"OpusTags") + second * seconds
+
+
 def jpeg(subject, size=0):
     return (b"\xff\xd8\xff\xe0" + subject.encode()).ljust(size, b"\0")
 
