@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import msgspec
@@ -107,18 +107,31 @@ class Approvals:
         row = await self.database.fetch_one(_BY_ID(id=approval_id))
         return await self._load(row) if row else None
 
+    def asked_at(self, approval: Approval) -> float:
+        return approval.expires_at - self.hours * 3600
+
     async def overdue(self) -> list[Approval]:
         """Those on channels that are running, where the prompt can be edited."""
         found = [await self._load(r) for r in await self.database.fetch(_OVERDUE(now=time.time()))]
         return [a for a in found if a.conversation.session.channel in self.outbox.channels]
 
     async def withdraw_all(
-        self, transaction: Transaction, session: Session, only: int | None = None
+        self,
+        transaction: Transaction,
+        session: Session,
+        only: int | None = None,
+        *,
+        erased: bool = False,
     ) -> None:
-        """Close the session's open prompts, or those of `only` one conversation."""
+        """Close the session's open prompts, or those of `only` one conversation.
+
+        The outbox must not store the words of an `erased` one again.
+        """
         for row in await self.database.fetch(_OPEN_IN_SESSION(session=session.id)):
             if only in (None, row["conversation"]):
-                self.decide(transaction, await self._load(row), Outcome.WITHDRAWN, None)
+                approval = await self._load(row)
+                closed = replace(approval, prompt="🔐") if erased else approval
+                self.decide(transaction, closed, Outcome.WITHDRAWN, None)
 
     async def is_overtaken(self, approval: Approval, waiting: Sequence[Item]) -> bool:
         """Whether one of these messages was written with the prompt already in the chat."""

@@ -48,7 +48,11 @@ class Gate:
             approval = await self.approvals.find(turn.history.approval)
             if not approval or approval.outcome not in (Outcome.APPROVED, Outcome.ALLOWED):
                 return tool.if_denied
-        elif _needs_button(tool, turn.session):
+            asked_at = self.approvals.asked_at(approval)
+            must_ask = bool(tool.changed_since and await tool.changed_since(turn, asked_at))
+        else:
+            must_ask = _needs_button(tool, turn.session)
+        if must_ask:
             grants = [tool.schema.name] if tool.risk is Risk.HARMLESS else []
             await self.approvals.ask(turn, await _question(tool, turn, arguments), grants)
             return None

@@ -87,7 +87,8 @@ class Archive:
         self, transaction: Transaction, session: Session, only: int | None = None
     ) -> None:
         """Erase the session's histories, or `only` one."""
-        await self.app.lanes.end(transaction, session, only)
+        await self.app.lanes.stop(session, only)
+        await self.app.approvals.withdraw_all(transaction, session, only, erased=True)
         if connection := self.app.channels.get(session.channel):
             await connection.adapter.forget(session.chat)
         rows = await self.app.database.fetch(_ALL(session=session.id))

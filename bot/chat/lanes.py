@@ -83,12 +83,10 @@ class Lanes:
             await asyncio.wait([lane.task for lane in lanes if lane.task])
         return [item for item in items if item.closed]
 
-    async def end(
-        self, transaction: Transaction, session: Session, only: int | None = None
-    ) -> None:
+    async def end(self, transaction: Transaction, session: Session) -> None:
         """Stop them, and withdraw their open prompts in `transaction`."""
-        await self.stop(session, only)
-        await self._app.approvals.withdraw_all(transaction, session, only)
+        await self.stop(session)
+        await self._app.approvals.withdraw_all(transaction, session)
 
     def pin(self, transaction: Transaction, conversation: Conversation) -> None:
         """It is about to be left. What it has yet to answer stays with it, even after a crash."""

@@ -150,6 +150,16 @@ class Outbox:
                 queue.remove(letter)
                 transaction.add(_DROP(id=letter.id))
 
+    def discard_held(self, transaction: Transaction, to: Address) -> None:
+        """Drop all that the chat holds, files too. It may never take messages again."""
+        if self.is_held(to.channel, to.chat):
+            queue = self.sender(to).queue
+            while queue:
+                letter = queue.popleft()
+                transaction.add(_DROP(id=letter.id))
+                if file := letter.message.file:
+                    transaction.then(partial((self.spool / Path(file.path).name).unlink, True))
+
     def held(self, channel: str) -> int:
         return sum(len(s.queue) for s in self._holding if s.address.channel == channel)
 

@@ -9,7 +9,7 @@ from bot.channel import File
 from bot.chat.archive import TITLE_CHARACTERS, Archive
 from bot.chat.inbox import Item
 from bot.chat.markup import fenced
-from bot.chat.sessions import Conversation
+from bot.chat.sessions import Address, Conversation
 from bot.commands.context import Context, Refusal
 from bot.language import tr
 
@@ -29,8 +29,11 @@ async def show_all(context: Context) -> None:
 async def switch(context: Context) -> None:
     archive, thread = Archive(context.app), context.item.message.thread
     wanted = context.argument.casefold()
-    listed = enumerate(await archive.listed(context.session, thread), 1)
-    found = [(id_, t) for n, (id_, t) in listed if wanted and wanted in (str(n), t.casefold())]
+    listed = await archive.listed(context.session, thread)
+    found = [each for number, each in enumerate(listed, 1) if wanted == str(number)]
+    found = found or [
+        (id_, title) for id_, title in listed if wanted and wanted == title.casefold()
+    ]
     if len(found) != 1:
         raise Refusal(tr("Give the number that /conversations shows, such as /switch 2."))
     ((id_, title),) = found
@@ -94,6 +97,9 @@ async def forget_me(context: Context) -> None:
     for person in filter(None, people):
         for session in await app.sessions.of(person):
             await Archive(app).erase(context.transaction, session)
+            if session.private:
+                chat = Address(session.channel, session.chat, True)
+                app.outbox.discard_held(context.transaction, chat)
             await app.sandboxes.erase(str(session.id))
             app.sessions.set_allowed(context.transaction, session, frozenset())
         for hook in app.hooks.forgotten:
@@ -113,7 +119,7 @@ async def _opening(archive: Archive, conversation: int) -> str:
 def _exported(context: Context, at: float, said: Said) -> str:
     who = context.person.name if said.message.role == "user" else tr("Bot")
     calls = [fenced(f"{call.name} {call.arguments}") for call in said.message.calls]
-    when = datetime.fromtimestamp(at, context.app.settings.zone)
+    when = datetime.fromtimestamp(at, context.app.zone_of(context.person))
     return (
         "\n\n".join(filter(None, [f"## {who}, {when:%Y-%m-%d %H:%M}", said.words, *calls])) + "\n"
     )

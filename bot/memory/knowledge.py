@@ -1,8 +1,9 @@
 """The team's documents, which admins add and everybody can search."""
 
+import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, select
@@ -45,6 +46,8 @@ class Knowledge:
     database: Database
     shelves: Shelves
     search: Search
+    # Removing a document while it is added would leave passages that nobody could remove.
+    _changing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def documents(self) -> list[Document]:
         return [Document(*row) for row in await self.database.fetch(_ALL())]
@@ -55,12 +58,20 @@ class Knowledge:
 
     async def add(self, title: str, passages: Sequence[Passage], author: int, origin: str) -> str:
         """Returns the document's code."""
+        async with self._changing:
+            return await self._add(title, passages, author, origin)
+
+    async def remove(self, document: Document) -> None:
+        async with self._changing:
+            await self._remove(document)
+
+    async def _add(self, title: str, passages: Sequence[Passage], author: int, origin: str) -> str:
         if not passages:
             raise NotKept(tr("It has no text."))
         documents = await self.documents()
         for known in documents:
             if known.origin == origin:
-                await self.remove(known)
+                await self._remove(known)
             elif known.title == title:
                 advice = tr(
                     "It is there already. To replace it, first send /knowledge remove {code}",
@@ -82,7 +93,7 @@ class Knowledge:
         self.search.prepare(TEAM)
         return code
 
-    async def remove(self, document: Document) -> None:
+    async def _remove(self, document: Document) -> None:
         await self.shelves.empty(TEAM, document.code)
         transaction = self.database.transaction()
         transaction.add(_REMOVE(code=document.code))

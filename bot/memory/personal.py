@@ -14,7 +14,7 @@ from bot.memory.limits import NotKept
 from bot.memory.search import Search
 from bot.memory.shelves import Memory, Shelves, tidied
 from bot.memory.words import folded
-from bot.store.database import Database, Transaction
+from bot.store.database import Database, Row, Transaction
 from bot.store.statements import Statement
 from bot.store.tables.memory import PROFILE
 
@@ -79,9 +79,18 @@ class Personal:
 
     async def profile(self) -> dict[str, str]:
         """Where linked identities differ, the newer value holds."""
-        rows = [row for id_ in self.ids for row in await self.database.fetch(_FIELDS(shelf=id_))]
+        rows = await self._fields()
         newest = {row["field"]: row["value"] for row in sorted(rows, key=lambda row: row["at"])}
         return dict(sorted(newest.items()))
+
+    async def changed_since(self, at: float) -> bool:
+        """Whether a memory or a field was added or replaced."""
+        times = [memory.at for memory in await self.shelves.newest(self.ids, 1)]
+        times += [row["at"] for row in await self._fields()]
+        return any(at < each <= time.time() for each in times)
+
+    async def _fields(self) -> list[Row]:
+        return [row for id_ in self.ids for row in await self.database.fetch(_FIELDS(shelf=id_))]
 
     async def field(self, name: str) -> tuple[str, str]:
         """Its stored name and its value."""

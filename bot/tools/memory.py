@@ -69,13 +69,19 @@ async def related_memories(turn: Turn, code: str) -> str:
     return _lines(turn, (other for other in found if other.code != memory.code)) or "None."
 
 
+async def _changed_since(turn: Turn, at: float) -> bool:
+    """A command withdraws no prompt, so what a prompt showed may since have been replaced."""
+    async with _mine(turn) as mine:
+        return await mine.changed_since(at)
+
+
 async def _ask_to_update(turn: Turn, code: str, fact: str) -> Question:
     async with _mine(turn) as mine:
         details = {tr("Now"): (await mine.get(code)).text, tr("New"): fact}
     return Question(tr("Change this memory?"), details)
 
 
-@tool(Risk.DANGEROUS, _ask_to_update)
+@tool(Risk.DANGEROUS, _ask_to_update, changed_since=_changed_since)
 async def update_memory(turn: Turn, code: str, fact: str) -> str:
     """Edit or correct a memory: replace its text."""
     async with _mine(turn) as mine:
@@ -93,7 +99,7 @@ async def _ask_to_forget(
     return Question(tr("Forget this for good?"), {tr("Memories"): "\n".join(lines)})
 
 
-@tool(Risk.DANGEROUS, _ask_to_forget)
+@tool(Risk.DANGEROUS, _ask_to_forget, changed_since=_changed_since)
 async def forget(turn: Turn, codes: Sequence[str] = (), profile_fields: Sequence[str] = ()) -> str:
     """Delete memories by their codes, or fields of the person's profile."""
     async with _mine(turn) as mine:
@@ -109,7 +115,7 @@ async def _ask_to_clear(turn: Turn) -> Question:
     return Question(tr("Erase your profile and all your memories ({n}) for good?", n=size), {})
 
 
-@tool(Risk.DANGEROUS, _ask_to_clear)
+@tool(Risk.DANGEROUS, _ask_to_clear, changed_since=_changed_since)
 async def clear_memory(turn: Turn) -> str:
     """Erase all of this person's memories, and their profile."""
     async with _mine(turn) as mine:

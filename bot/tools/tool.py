@@ -35,6 +35,7 @@ class Question:
 
 ToolFunction = Callable[..., Coroutine[Any, Any, str | Returned]]
 Questioner = Callable[..., Awaitable[Question]]
+ChangedSince = Callable[..., Awaitable[bool]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Tool:
     arguments: type[msgspec.Struct]
     question: Questioner | None
     if_denied: str
+    changed_since: ChangedSince | None
 
     def call(self, **arguments: Any) -> ToolCall:
         """A call by the bot itself."""
@@ -73,11 +75,15 @@ class Pack:
 
 
 def tool(
-    risk: Risk, question: Questioner | None = None, if_denied: str = "Not run: it was denied."
+    risk: Risk,
+    question: Questioner | None = None,
+    if_denied: str = "Not run: it was denied.",
+    changed_since: ChangedSince | None = None,
 ) -> Callable[[ToolFunction], Tool]:
     """The function's first parameter is the Turn. The model supplies the others.
 
     `question` takes the same ones, and words a prompt that bare arguments would not explain.
+    `changed_since` takes the Turn and the prompt's time, and says if the person must be asked anew.
     """
 
     def build(function: ToolFunction) -> Tool:
@@ -91,6 +97,6 @@ def tool(
         offered = {key: shape[key] for key in ("type", "properties", "required")}
         description = " ".join((function.__doc__ or "").split())
         schema = ToolSchema(function.__name__, description, offered)
-        return Tool(function, risk, schema, arguments, question, if_denied)
+        return Tool(function, risk, schema, arguments, question, if_denied, changed_since)
 
     return build

@@ -1,4 +1,6 @@
 import asyncio
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -139,3 +141,19 @@ async def test_a_restart_answers_a_message_in_its_own_conversation(room):
 
     await room.ben.hears("what is my dog")
     assert "Rex" in room.seen_by_model("user")[0]
+
+
+async def test_a_number_wins_over_a_title_that_is_one(room):
+    await room.ben.asks("first")
+    await room.ben.asks("/new")
+    await room.ben.asks("/rename 1")
+    assert await room.ben.asks("/switch 1") == "We are back in: first"
+
+
+async def test_an_export_is_in_the_persons_time(room):
+    await room.ben.asks("/timezone Asia/Kathmandu")
+    await room.ben.asks("hello")
+    room.ben.says("/export")
+    _, content = await room.ben.gets_file()
+    ((at,),) = room.query("SELECT at FROM journal WHERE entry LIKE '%hello%' ORDER BY at LIMIT 1")
+    assert f"{datetime.fromtimestamp(at, ZoneInfo('Asia/Kathmandu')):%H:%M}" in content.decode()

@@ -1,3 +1,4 @@
+import asyncio
 import io
 import random
 import re
@@ -118,3 +119,17 @@ def test_passages_are_short_and_lose_nothing():
         assert "".join("".join(passages).split()) == "".join(text.split())
     with pytest.raises(NotKept, match="Split it"):
         split("t", ".txt", b"x" * 3_000_001)
+
+
+async def test_a_document_removed_while_it_is_added_leaves_no_passage(room):
+    await room.start()
+    team, ana = room.app.memory.knowledge, await room.app.people.meet("telegram:1", "Ana")
+    passages = split("big.txt", ".txt", b"zebra crossing. " * 20_000)
+    adding = asyncio.create_task(team.add("big.txt", passages, ana.id, "origin"))
+    while not (listed := await team.documents()):
+        await asyncio.sleep(0)
+
+    await team.remove(listed[0])
+    await adding
+
+    assert "found nothing" in await room.ben.asks("/knowledge search zebra")

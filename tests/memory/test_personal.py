@@ -179,3 +179,46 @@ async def test_past_conversations_are_searched_but_not_others_or_erased_ones(roo
     room.ben.says("/clear")
     await room.ben.presses("Approve", await room.ben.is_asked("Erase"))
     assert "Nothing was found" in await result_of(room.ben, "search_history", query="plumber")
+
+
+@pytest.mark.parametrize("tool", ["update_memory", "forget", "clear_memory"])
+async def test_a_button_erases_nothing_that_was_written_after_its_prompt(room, tool):
+    code = await remembers(room.ben, "Lives in Lisbon")
+    arguments = {"update_memory": {"code": code, "fact": "Moved"}, "forget": {"codes": [code]}}
+    room.model.will(uses(tool, **arguments.get(tool, {})), say("Done."))
+    room.ben.says("go on")
+    prompt = await room.ben.is_asked()
+    await room.ben.asks(f"/memory edit {code} Lives in Porto")
+
+    await room.ben.presses("Approve", prompt)
+
+    again = await room.ben.is_asked("🔐")
+    assert "Porto" in await room.ben.asks("/memory", expecting="Memories: 1")
+    await room.ben.presses("Approve", again)
+    await room.ben.hears("Done.")
+    assert "Porto" not in await room.ben.asks("/memory")
+
+
+async def test_odd_messages_are_answered_with_memory_and_embeddings_on(room, embeddings):
+    await room.start(**embeddings.settings())
+    await remembers(room.ben, "Drives a Skoda")
+    await room.ana.asks("/knowledge add Skoda parking is on level 2")
+    odd = [
+        "🙂👨‍👩‍👧",
+        "\0a\0",
+        "a-" * 10_000,
+        "ﷺ" * 20_000,
+        "猫狗" * 10_000,
+        '"* OR (',
+        "]" * 20_000,
+    ]
+    for text in odd:
+        await notes_with(room.ben, text)
+        for tool in ("search_history", "search_memory"):
+            await room.ben.asks("/new")  # or a summary would take the model's next answer
+            assert "Error" not in await result_of(room.ben, tool, query=text)
+        await room.ben.asks("/new")
+    room.ben.sends("empty.txt", b"x")
+    await room.ben.hears("File saved")
+    await room.ben.asks("/new")
+    assert "Drives a Skoda" in await notes_with(room.ben, "the " * 5000 + "\0Skoda")

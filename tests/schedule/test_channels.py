@@ -8,6 +8,8 @@ from tests.fakes.host import until
 from tests.fakes.ilink import FakeIlink
 from tests.fakes.model import say
 from tests.fakes.slack import GENERAL, FakeSlack
+from tests.memory.talk import stored_bytes
+from tests.room import eventually
 
 
 @pytest.fixture
@@ -26,11 +28,32 @@ async def mei(room, clock):
     await ilink.stop()
 
 
-async def test_a_held_message_goes_to_the_fallback_instead(room, clock, mei):
+async def link_to_ana(room, mei):
     mei.says(re.search(r"/link \S{14}", await room.ana.asks("/link", "/link"))[0])
     code = re.search(r"(?i)(approve|yes) \w{4}\b", (await mei.hears("you?")).text)[0]
     mei.says(code)
     await room.ana.hears("Linked with")
+
+
+async def test_forgetme_erases_what_is_held_for_a_linked_account(room, clock, mei):
+    await link_to_ana(room, mei)
+    await room.ana.asks("/allow schedule")
+    mei.says("/remind daily 9am | zq4711x")
+    await mei.hears("zq4711x")
+    await room.settled()
+    mei.window_closes()
+    await clock.strikes("2030-01-07 09:00")
+    await eventually(lambda: room.app.outbox.held("wechat"))
+
+    room.ana.says("/forgetme")
+    await room.ana.presses("Approve", await room.ana.is_asked("cannot be undone"))
+
+    await room.ana.hears("all erased")
+    assert b"zq4711x" not in stored_bytes(room)
+
+
+async def test_a_held_message_goes_to_the_fallback_instead(room, clock, mei):
+    await link_to_ana(room, mei)
     await room.ana.asks("/allow schedule")
     mei.says("/remind daily 9am | pills | fallback: telegram")
     await mei.hears("Fallback: telegram")
