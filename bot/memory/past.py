@@ -4,6 +4,7 @@ and what was erased cannot be found."""
 import asyncio
 import heapq
 import re
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from bot.memory.words import folded, query_of, terms_of
 from bot.store.statements import Statement
 from bot.store.tables.conversations import CONVERSATION, SESSION
 
-PAGE = 100
+PAGE = 20
+SECONDS_AT_A_STRETCH = 0.001
 PIECE_CHARACTERS = 600
 OVERLAP = 60
 
@@ -33,6 +35,18 @@ class _Piece(NamedTuple):
     text: str
 
 
+class _Pauses:
+    """Other chats get their turn by the clock, as texts differ a hundredfold in what they cost."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    async def take(self) -> None:
+        if time.monotonic() > self._due:
+            await asyncio.sleep(0)
+            self._due = time.monotonic() + SECONDS_AT_A_STRETCH
+
+
 async def search_past(turn: Turn, words: str, count: int) -> list[str]:
     query = query_of(words)
     if not query:
@@ -40,11 +54,10 @@ async def search_past(turn: Turn, words: str, count: int) -> list[str]:
     hint = _hint(query)
     counts: Counter[str] = Counter()
     matches: dict[frozenset[str], list[_Piece]] = {}
-    total = 0
-    async for piece in _pieces(turn):
+    total, pauses = 0, _Pauses()
+    async for piece in _pieces(turn, pauses):
         total += 1
-        if not total % PAGE:
-            await asyncio.sleep(0)
+        await pauses.take()
         if hint.search(folded(piece.text)) and (shared := terms_of(piece.text) & query.keys()):
             counts.update(shared)
             newest = matches.setdefault(frozenset(shared), [])
@@ -52,12 +65,14 @@ async def search_past(turn: Turn, words: str, count: int) -> list[str]:
             if len(newest) > count:
                 heapq.heappop(newest)
     worth = ranking.worth(query, counts, total)
-    scored = ((sum(worth[t] for t in terms), p) for terms, some in matches.items() for p in some)
+    best: list[tuple[float, _Piece]] = []
+    while matches:
+        terms, some = matches.popitem()
+        score = sum(worth[term] for term in terms)
+        best = heapq.nlargest(count, [*best, *((score, piece) for piece in some)])
+        await pauses.take()
     zone = turn.app.zone_of(turn.session.person)
-    return [
-        f"({day(piece.at, zone)}, {piece.role}) {tidied(piece.text)}"
-        for _, piece in heapq.nlargest(count, scored)
-    ]
+    return [f"({day(piece.at, zone)}, {piece.role}) {tidied(piece.text)}" for _, piece in best]
 
 
 def _hint(query: Iterable[str]) -> re.Pattern[str]:
@@ -66,7 +81,7 @@ def _hint(query: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join("-?".join(map(re.escape, start)) for start in beginnings))
 
 
-async def _pieces(turn: Turn) -> AsyncIterator[_Piece]:
+async def _pieces(turn: Turn, pauses: _Pauses) -> AsyncIterator[_Piece]:
     app, archive = turn.app, Archive(turn.app)
     ids = await app.people.identities(turn.session.person)
     rows = [row for id_ in ids for row in await app.database.fetch(_CONVERSATIONS(person=id_))]
@@ -82,6 +97,6 @@ async def _pieces(turn: Turn) -> AsyncIterator[_Piece]:
                     yield _Piece(
                         at, role, words[max(offset - OVERLAP, 0) : offset + PIECE_CHARACTERS]
                     )
-            await asyncio.sleep(0)
+            await pauses.take()
             if not start:
                 break
