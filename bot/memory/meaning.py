@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bot.budget.allowance import OverBudget
 from bot.budget.spender import Spender
+from bot.memory.index import Place
 from bot.memory.shelves import Memory, Shelves
 from bot.memory.vectors import Vector, Vectors, similarity
 from bot.models.embeddings import embed
@@ -96,23 +97,30 @@ class Meaning:
     async def _make_missing(self, shelf: int) -> None:
         for newest in await self._shelves.newest([shelf], 1):
             spender = await self._payer(newest)
-            while await self._make_some(shelf, await self._model(spender)):
-                pass
+            passed = Place(shelf, 0)
+            while True:
+                model = await self._model(spender)
+                last = max(passed, await self.vectors.last(shelf, model.name))
+                if not (missing := await self._shelves.after(last, BATCH)):
+                    return
+                try:
+                    await self._make_some(model, missing)
+                except Refused:
+                    passed = missing[-1].place
+                    if not await self._shelves.after(passed, 1):
+                        raise
+                    await self._call(UNRELATED[:1], spender)  # raises if it refuses any text
 
-    async def _make_some(self, shelf: int, model: Model) -> bool:
-        missing = await self._shelves.after(await self.vectors.last(shelf, model.name), BATCH)
-        if not missing:
-            return False
+    async def _make_some(self, model: Model, missing: Sequence[Memory]) -> None:
         _, by_one_author = next(itertools.groupby(missing, lambda memory: memory.author))
         with contextlib.suppress(Refused):
             await self._store(model, list(by_one_author))
-            return True
+            return
         # One text that the model refuses must not hold up all that come after it.
         for memory in missing[:-1]:
             with contextlib.suppress(Refused):
                 await self._store(model, [memory])
         await self._store(model, missing[-1:])
-        return True
 
     async def _store(self, model: Model, memories: Sequence[Memory]) -> None:
         found = await self._embed([m.searched for m in memories], await self._payer(memories[0]))

@@ -109,8 +109,10 @@ class Personal:
         if name not in profile and len(profile) >= limits.PROFILE_FIELDS:
             most = limits.PROFILE_FIELDS
             raise NotKept(tr("A profile has up to {n} fields. Add this as a memory.", n=most))
-        if keep_old and profile.get(name, value) != value:
-            former = tr("Formerly in the profile, {name}: {value}", name=name, value=profile[name])
+        # A linked identity's newer value may hide this one's, so there can be two.
+        replaced = {row["value"] for row in await self._fields() if row["field"] == name} - {value}
+        for old in sorted(replaced) if keep_old else ():
+            former = tr("Formerly in the profile, {name}: {value}", name=name, value=old)
             await self.add(transaction, former)
         self.shelves.open(transaction, self.own)
         transaction.add(_REMOVE_FIELD(shelf=self.own, field=name))

@@ -26,11 +26,15 @@ async def test_a_paraphrase_is_recalled_and_paid_for(room, embeddings, monkeypat
     )
 
 
-async def test_each_model_gets_its_own_vectors_and_a_refused_text_holds_up_none(room, embeddings):
+async def test_each_model_gets_its_own_vectors_and_refused_texts_hold_up_none(room, embeddings):
     await room.start()
     person = await room.app.people.meet("telegram:2", "Ben")
     mine, transaction = await room.app.memory.of(person), room.app.database.transaction()
-    for text in ("Drives a Skoda", "forbidden", *(f"fact {n}" for n in range(79))):
+    for text in (
+        "Drives a Skoda",
+        *(f"forbidden {n}" for n in range(25)),
+        *(f"fact {n}" for n in range(79)),
+    ):
         await mine.add(transaction, text)
     await transaction.commit()
     embeddings.refused_word = "forbidden"

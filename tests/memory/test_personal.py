@@ -142,6 +142,11 @@ async def test_memory_follows_a_link_and_parts_with_it(room):
     assert "oboe" not in await room.ben.asks("/memory search plays")
     assert (await room.ben.asks("/memory profile")).startswith("city: Lisbon")
 
+    await people.link(transaction, await people.find("telegram:3"), await people.find("telegram:2"))
+    await transaction.commit()
+    await result_of(room.ben, "profile", field="city", value="Faro")
+    assert "city: Lisbon" in await room.ben.asks("/memory search city")  # which Porto was hiding
+
 
 async def test_forgetme_leaves_no_text_term_or_vector(room, embeddings):
     await room.start(**embeddings.settings())
