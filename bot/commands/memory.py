@@ -154,7 +154,7 @@ async def _add_knowledge(context: Context, text: str) -> None:
             if path := path or await documents.named_in(turn, text):
                 found = await turn.stop.unless_pulled(documents.read(turn, path, title, origin))
             else:
-                found = list(passages.of_text(tr("a note"), text))
+                found = list(passages.of_text("", text))
             code = await turn.app.memory.knowledge.add(title, found, context.person.id, origin)
         except (NotKept, SandboxError) as error:
             return tr("I could not add {title}. {reason}", title=title, reason=error_text(error))

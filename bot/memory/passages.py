@@ -32,7 +32,7 @@ def of_pages(title: str, text: str) -> Iterator[Passage]:
 def of_text(title: str, text: str) -> Iterator[Passage]:
     """A Markdown heading begins a new passage, and is named in its source."""
     for headings, lines in _sections(text):
-        source = " › ".join([title, *headings])
+        source = " › ".join(filter(None, [title, *headings]))
         yield from (Passage(source, passage) for passage in _passages(lines))
 
 

@@ -71,7 +71,7 @@ class Memory(NamedTuple):
 
     def line(self, zone: tzinfo) -> str:
         if self.document:
-            return f"({self.source}) {self.text}"
+            return f"({self.source}) {self.text}" if self.source else self.text
         return f"{self.code} ({day(self.at, zone)}) {self.text}"
 
 

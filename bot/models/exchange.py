@@ -80,6 +80,10 @@ class Temporary(ModelError):
         self.wait = wait
 
 
+class Silent(Temporary):
+    """It took the request and sent nothing in time, so it may still bill for it."""
+
+
 class Refused(ModelError):
     """This request failed. The model may well serve everybody else's."""
 

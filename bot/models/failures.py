@@ -11,7 +11,7 @@ from typing import Any, Literal
 import aiohttp
 
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import ContextOverflow, ModelError, Refused, Temporary
+from bot.models.exchange import ContextOverflow, ModelError, Refused, Silent, Temporary
 from bot.models.surrogates import mend
 
 MAX_ERROR_BYTES = 64 * 1024
@@ -130,7 +130,7 @@ def from_network(endpoint: Endpoint, error: aiohttp.ClientError | TimeoutError) 
     if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
         return Temporary(f"Cannot reach {endpoint.base_url}. Check the address, and that it is up.")
     if isinstance(error, TimeoutError):
-        return Temporary(f"{server} sent nothing for too long.")
+        return Silent(f"{server} sent nothing for too long.")
     return Temporary(f"The connection to {server} broke ({type(error).__name__}).")
 
 

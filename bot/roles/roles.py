@@ -14,7 +14,7 @@ from bot.chat.pacing import Throttle
 from bot.chat.people import OPERATOR, Person
 from bot.language import tr
 from bot.models.endpoint import Endpoint
-from bot.models.exchange import Estimate, Message, ModelError, Reply, Request, Usage
+from bot.models.exchange import Estimate, Message, ModelError, Reply, Request, Silent, Usage
 from bot.roles.chains import Chains
 from bot.roles.fallback import AllFailed, first_answer, in_order
 from bot.roles.link import Connected, Link, NoModel, Wiring
@@ -88,7 +88,7 @@ class Roles:
     ) -> T:
         """For all but text. `work` makes one try, and raises a ModelError if that fails.
 
-        `worst` is reserved, and is charged if `work` gives no usage or is cancelled.
+        `worst` is reserved, and is charged if `work` gives no usage, times out or is cancelled.
         """
         need = Need(worst.input_tokens, *[worst.output_tokens] * 3)
 
@@ -97,8 +97,8 @@ class Roles:
             try:
                 result, usage = await work(model.endpoint)
             except BaseException as error:
-                paid = None if isinstance(error, ModelError) else worst
-                self._budget.settle(hold, paid, estimated=True)
+                is_free = isinstance(error, ModelError) and not isinstance(error, Silent)
+                self._budget.settle(hold, None if is_free else worst, estimated=True)
                 raise
             estimated = usage is None or isinstance(usage, Estimate)
             self._budget.settle(hold, usage or worst, estimated=estimated)

@@ -19,6 +19,7 @@ from bot.models.exchange import (
     Refused,
     Reply,
     Request,
+    Silent,
     Temporary,
     Usage,
 )
@@ -66,6 +67,7 @@ class TextCall:
             meter.is_billed = True  # it may be at work without having said so
             raise
         except ModelError as error:
+            meter.is_billed |= isinstance(error, Silent)
             if not (SMALL_LIMIT < limit < need.most and _refuses_the_limit(error)):
                 raise
         finally:

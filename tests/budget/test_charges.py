@@ -7,7 +7,7 @@ import pytest
 
 from bot.budget.estimate import likely_tokens
 from bot.budget.spender import Spender
-from bot.models.exchange import Image, Message, ModelError, Request
+from bot.models.exchange import Image, Message, ModelError, Request, Silent, Temporary, Usage
 from tests.budget.test_caps import ask, using
 from tests.fakes.model import DONE, FORMATS, Answer, delta, fail, raw, say, sse
 from tests.room import eventually
@@ -107,3 +107,18 @@ async def test_a_count_without_the_picture_is_not_reserved_for_a_request_with_it
     await show_a_picture(room, Message("assistant", "Done."), Message("user", "again"))
 
     assert room.model.requests[-1]["max_tokens"] < 20_000 - 16_384
+
+
+async def test_a_call_that_timed_out_is_charged_and_a_refused_one_is_not(room):
+    await room.start(roles__embedding="default/embedder")
+    spender = Spender(await room.app.people.meet("telegram:2", "Ben"), "assistant")
+    faults = [Silent("It sent nothing.", wait=0), Temporary("It is busy.", wait=0)]
+
+    async def work(endpoint):
+        if faults:
+            raise faults.pop()
+        return "done", Usage(5, 0)
+
+    await room.app.roles.call("embedding", spender, Usage(20, 0), work)
+
+    assert await charges(room) == [(True, 20, 0), (False, 5, 0)]
