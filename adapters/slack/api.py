@@ -72,7 +72,7 @@ class Api:
                     raise
                 await asyncio.sleep(error.wait)
                 continue
-            yield answer[field]
+            yield answer.get(field, [])
             if not (cursor := answer.get("response_metadata", {}).get("next_cursor")):
                 return
 

@@ -156,7 +156,7 @@ def _lacking(scopes: set[str]) -> MissingScope:
 
 
 def _describe(me: Json, scopes: set[str]) -> str:
-    name = f"@{me['user']} in {me['team']}."
+    name = f"@{me.get('user', me['user_id'])} in {me.get('team', 'Slack')}."
     return f"{name} {_lacking(scopes)}" if scopes and SCOPES - scopes else name
 
 

@@ -34,11 +34,10 @@ class Directory:
     async def _fetch(self, user: str) -> Profile:
         try:
             async with asyncio.timeout(LOOKUP_SECONDS):
-                info = (await self._api.call("users.info", user=user, include_locale="true"))[
-                    "user"
-                ]
+                answer = await self._api.call("users.info", user=user, include_locale="true")
         except (ChannelError, TimeoutError):
             return Profile(good_until=time.monotonic() + _RETRY_SECONDS)
+        info = answer.get("user", {})
         name = info.get("profile", {}).get("display_name") or info.get("real_name")
         return Profile(name or info.get("name", ""), info.get("locale", "").lower())
 
@@ -47,13 +46,16 @@ class Directory:
         if not chat.startswith(("U", "W")):
             return chat
         if chat not in self.private_chats:
-            opened = await self._api.call("conversations.open", users=chat)
+            try:
+                opened = await self._api.call("conversations.open", users=chat)
+            except Rejected:
+                return chat  # which is enough to post a text
             self.private_chats[chat] = opened["channel"]["id"]
         return self.private_chats[chat]
 
     async def is_member(self, channel: str) -> bool:
         try:
-            info = (await self._api.call("conversations.info", channel=channel))["channel"]
+            info = (await self._api.call("conversations.info", channel=channel)).get("channel", {})
         except Rejected:
             return False
         return bool(info.get("is_member") or info.get("is_im"))

@@ -116,14 +116,16 @@ class Reader:
                 )
         except (ChannelError, TimeoutError):
             return ""
-        return as_typed(page["messages"][0].get("text", ""), {}) if page["messages"] else ""
+        return as_typed(page["messages"][0].get("text", ""), {}) if page.get("messages") else ""
 
     async def press(self, body: Json) -> None:
-        user, channel, action = body["user"]["id"], body["channel"]["id"], body["actions"][0]
-        message = msgspec.convert(body["message"], Message)
+        user, action, place = body["user"]["id"], body["actions"][0], body.get("container", {})
+        channel = place.get("channel_id") or body["channel"]["id"]
+        named = {"ts": place.get("message_ts"), "thread_ts": place.get("thread_ts")}
+        message = msgspec.convert(named | body.get("message", {}), Message)
         private = channel.startswith("D")
         incoming = Incoming(
-            key=f"{channel}:{action['action_ts']}:{user}",
+            key=f"{channel}:{action.get('action_ts') or body['trigger_id']}:{user}",
             sender=user,
             sender_name=(await self._directory.profile(user)).name,
             chat=user if private else channel,

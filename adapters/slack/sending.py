@@ -1,5 +1,6 @@
 """One outgoing message, with a way round each refusal that would otherwise lose it."""
 
+import contextlib
 import re
 import time
 
@@ -59,16 +60,14 @@ class Writer:
         # An edit has no switch for unfurls, so no link is ever sent in one.
         if not rendered.has_links:
             try:
-                if await self._edit(channel, message, rendered):
-                    return True
+                with contextlib.suppress(Rejected):  # a table cannot replace rich text, for one
+                    if await self._edit(channel, message, rendered):
+                        return True
             except TryAgain as error:
                 if error.wait is None:  # a new message need not wait for the limit on edits
                     raise
-        try:
+        with contextlib.suppress(Rejected):  # a preview that stays is better than no reply
             await self._api.call("chat.delete", channel=channel, ts=message.replaces)
-        except Rejected as error:
-            if error.code not in ("message_not_found", "cant_delete_message"):
-                raise
         return False
 
     async def preview(self, message: Outgoing) -> str:

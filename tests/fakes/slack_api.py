@@ -101,6 +101,10 @@ class SlackApi(LoopbackServer):
         body = {"ok": False, "error": error}
         self._faults[method].append(lambda _: web.json_response(body, status=status))
 
+    def answer(self, method, **fields):
+        """The next call succeeds with only these fields."""
+        self._faults[method].append(lambda _: web.json_response({"ok": True, **fields}))
+
     def hang_up_on(self, method):
         """The next call's connection breaks before it has any effect."""
         self._faults[method].append(lambda request: request.transport.abort() or web.Response())

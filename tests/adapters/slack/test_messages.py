@@ -192,3 +192,17 @@ async def test_the_token_goes_to_no_other_host(ana, host, running):
         await read(running, (await host.next_message()).attachments[0])
     await elsewhere.stop()
     assert not requests
+
+
+async def test_a_press_may_name_its_message_only_in_the_container(ben, host, slack):
+    payload = {
+        "type": "block_actions",
+        "trigger_id": "1.2.abc",
+        "user": {"id": ben.id},
+        "container": {"channel_id": GENERAL, "message_ts": "2.000001", "thread_ts": "1.000001"},
+        "actions": [{"action_id": "button-0", "value": "a:yes"}],
+    }
+    slack.events.deliver("interactive", payload)
+    press = await host.next_message()
+    assert (press.press.data, press.chat) == ("a:yes", GENERAL)
+    assert (press.thread, press.message_id) == ("1.000001", "2.000001")

@@ -203,3 +203,13 @@ async def test_the_manifest_matches_the_adapter(adapter):
     # The setting refuses Slack's reserved names, one of which spoils a whole manifest.
     assert adapter.settings(command=slash["command"]).command == adapter.settings().command
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == SCOPES
+
+
+async def test_bare_answers_to_look_ups_lose_no_message(adapter, ana, ben, slack, host):
+    slack.answer("auth.test", user_id="UBOT")
+    for method in ("users.conversations", "users.info", "conversations.replies"):
+        slack.answer(method)
+    slack.events.retry_after = ()
+    await adapter.start()
+    ana.mentions("why?", thread=ben.says("The build is red", GENERAL).ts)
+    assert (await host.next_message()).text == "why?"

@@ -213,3 +213,24 @@ async def test_the_status_shows_only_in_threads(channel, slack):
     await channel.typing(GENERAL, "")
     await channel.typing(GENERAL, "1.000001")
     assert slack.statuses == [(GENERAL, "1.000001")]
+
+
+@pytest.mark.parametrize(
+    ("method", "error", "final"),
+    [
+        ("chat.update", "block_mismatch", "|a|\n|-|\n|answer|"),
+        ("chat.delete", "compliance_exports_prevent_deletion", "answer: https://a.example"),
+    ],
+)
+async def test_no_refusal_about_a_preview_loses_the_reply(
+    channel, show, slack, method, error, final
+):
+    shown = await channel.preview(Outgoing(GENERAL, "Here", True), private=False)
+    slack.fail(method, error)
+    assert "answer" in (await show(final, replaces=shown)).text
+
+
+async def test_a_private_reply_arrives_if_the_chat_cannot_be_looked_up(channel, slack, ana):
+    slack.scopes.remove("im:write")
+    await channel.send(Outgoing(ana.id, "hello"))
+    assert [post.text for post in slack.messages(ana.dm)] == ["hello"]
