@@ -7,7 +7,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, fi
 
 from bot.channel.network import whole_address
 
-ApiUrl = Annotated[str, AfterValidator(lambda text: whole_address(text).rstrip("/"))]
+
+def _server(text: str) -> str:
+    return whole_address(text).rstrip("/").removesuffix("/cgi-bin")
+
+
+ApiUrl = Annotated[str, AfterValidator(_server)]
 
 
 class CallbackSettings(BaseModel):

@@ -221,3 +221,8 @@ async def test_old_menus_are_forgotten(official, connect, host):
 
     await channel.send(PROMPT)
     assert sorted(value.split()[1] for value in host.state.values()) == ["call:no:1", "call:yes:1"]
+
+
+@pytest.mark.parametrize("ending", ["/", "/cgi-bin", "/cgi-bin/"])
+async def test_the_address_may_be_given_as_tencent_writes_it(platform, check, ending):
+    assert await check(platform, api_url=platform.url + ending) == await check(platform)
