@@ -129,11 +129,9 @@ class Sender:
             transaction.add(_FINISH(id=letter.id, **_record_of(outcome)))
         if isinstance(outcome, Refused):
             log.warning("%s refused a message: %s", self.address.channel, outcome)
-            if last.file:
-                notice = tr(
-                    "I could not send {name}: {reason}", name=last.file.name, reason=outcome
-                )
-                self._outbox.post(transaction, self.address._replace(thread=last.thread), notice)
+            if notice := _notice_of(letters[-1], outcome):
+                to = self.address._replace(thread=last.thread)
+                self._outbox.post(transaction, to, notice, minor=not last.file)
         elif self.adapter.limits.metered:
             allowance.spend(transaction, *self.address[:2])
         await transaction.commit()
@@ -148,6 +146,13 @@ class Sender:
     def _spooled(self, file: File) -> Path:
         """The data folder may have moved since the row was written."""
         return self._outbox.spool / Path(file.path).name
+
+
+def _notice_of(letter: Letter, refusal: Refused) -> str:
+    """A notice about a text is minor, so one that is refused in turn gets none."""
+    if file := letter.message.file:
+        return tr("I could not send {name}: {reason}", name=file.name, reason=refusal)
+    return "" if letter.minor else tr("A message of mine was refused: {reason}", reason=refusal)
 
 
 def _record_of(outcome: Receipt | Refused) -> dict[str, object]:

@@ -113,3 +113,10 @@ async def test_a_group_that_moves_keeps_its_history_and_its_reply(room):
     await moved.hears("Noted.")
     await moved.asks("what was it?")
     assert "remember 42" in room.seen_by_model("user")[0]
+
+
+async def test_an_answer_that_is_refused_for_good_is_not_met_with_silence(room):
+    await room.start()
+    room.telegram.fail_next("sendMessage", 400, "Bad Request: something odd", times=2)
+
+    assert "was refused" in await room.ben.asks("hello")
