@@ -46,6 +46,13 @@ class Sleeper:
         return next(each for each in self.processes()[0].parents() if "-I" in each.cmdline())
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def containers(root):
     if os.environ["GREENROOM_SANDBOX__BACKEND"] != "docker":
         return []

@@ -5,7 +5,6 @@ import multiprocessing
 import os
 from contextlib import suppress
 
-import psutil
 import pytest
 
 from sandbox.errors import SandboxError
@@ -16,6 +15,7 @@ from tests.sandbox.support import (
     bot_process,
     containers,
     contents,
+    has_ended,
     run,
     state,
     until,
@@ -50,7 +50,7 @@ async def test_kill_9_during_a_command_loses_no_file_and_leaves_no_process(
         finally:
             bot.kill()
     await until(lambda: not (sleeper.processes() or containers(root)))
-    await until(lambda: not runner.is_running() or runner.status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: has_ended(runner))
     assert os.listdir(folder) == ["new"]
 
     sandboxes = start()
@@ -159,7 +159,7 @@ async def test_a_file_that_a_background_job_leaves_empty_is_asked_about(ana, fol
     await until(sleeper.processes)
     [job] = sleeper.processes()
     job.kill()
-    await until(lambda: not job.is_running() or job.status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: has_ended(job))
     paths, id = await asked(ana, "true")
     assert (paths, contents(folder)["out"]) == (["out"], b"old")
     await ana.apply_removal(id)
