@@ -45,7 +45,8 @@ class Backfill:
         pause = _PASS_SECONDS
         while True:
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.due.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self.due.wait()
             self.due.clear()
             try:
                 await self._read_all()

@@ -55,7 +55,8 @@ class _Client:
         self.receipts[message.id] = seen
         self.link.send(message)
         try:
-            return await asyncio.wait_for(seen, _SEEN_TIMEOUT)
+            async with asyncio.timeout(_SEEN_TIMEOUT):
+                return await seen
         except TimeoutError:
             self.link.close()
             return False

@@ -110,7 +110,8 @@ class Console:
             self._client.waiting.clear()
             self._client.say(command)
             with contextlib.suppress(TimeoutError, ConnectionError):
-                await asyncio.wait_for(self._print_answer(interactive=False), _STOP_TIMEOUT)
+                async with asyncio.timeout(_STOP_TIMEOUT):
+                    await self._print_answer(interactive=False)
 
 
 def _print(message: wire.Message) -> None:

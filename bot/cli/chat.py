@@ -97,7 +97,8 @@ async def _attached(
 
 async def _attach(console: Console) -> bool:
     try:
-        await asyncio.wait_for(console.attach(), _START_TIMEOUT)
+        async with asyncio.timeout(_START_TIMEOUT):
+            await console.attach()
     except (ConnectionError, TimeoutError):
         return False
     except OSError as error:

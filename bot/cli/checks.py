@@ -47,7 +47,8 @@ async def _is_there(endpoint: Endpoint, http: ClientSession) -> str:
 
 async def _answers(endpoint: Endpoint, http: ClientSession) -> str:
     try:
-        return await asyncio.wait_for(discovery.check_model(endpoint, http), _MODEL_TIMEOUT)
+        async with asyncio.timeout(_MODEL_TIMEOUT):
+            return await discovery.check_model(endpoint, http)
     except TimeoutError:
         raise ModelError(
             f"{endpoint.label} gave no answer in {_MODEL_TIMEOUT} seconds. Check its server."

@@ -51,7 +51,8 @@ async def _log_in(login: Login, terminal: bool) -> None:
             threading.Thread(target=webbrowser.open, args=[visit.link], daemon=True).start()
         try:
             with _reading_pasted(visit):
-                await asyncio.wait_for(visit.finish(), WAIT_MINUTES * 60)
+                async with asyncio.timeout(WAIT_MINUTES * 60):
+                    await visit.finish()
         except TimeoutError:
             raise StartupError(f"nobody signed in within {WAIT_MINUTES} minutes.") from None
 

@@ -56,7 +56,8 @@ class CallbackChannel(Channel):
             reconnection.reset()
             self._api.failed.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._api.failed.wait(), _RECHECK_SECONDS)
+                async with asyncio.timeout(_RECHECK_SECONDS):
+                    await self._api.failed.wait()
 
     def download(self, attachment: Attachment) -> AsyncIterator[bytes]:
         return self._api.download(attachment.ref)

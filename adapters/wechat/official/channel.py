@@ -92,7 +92,8 @@ class OfficialChannel(CallbackChannel):
         if self._verified and not self._probed.is_set():
             # Just after a start. Answering at once could waste the only chance to reply.
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._probed.wait(), _PROBE_PATIENCE)
+                async with asyncio.timeout(_PROBE_PATIENCE):
+                    await self._probed.wait()
         message = await self._read(fields)
         if message is None:
             return web.Response(text=NO_REPLY)
